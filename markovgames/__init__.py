@@ -1,0 +1,79 @@
+"""Exact analysis of games as Markov chains: how long does a game last, and who wins?
+
+>>> import markovgames as mg
+>>> def flip(down):
+...     return mg.die(6).map(lambda card: down - 1 if card <= down else down + 1)
+>>> mg.absorption_time(mg.Chain.from_rules(flip, start=0, until=6)).mean()
+416/5
+"""
+
+from markovgames.chain.chain import Chain
+from markovgames.chain.lumping import lump
+from markovgames.errors import (
+    InvalidChainError,
+    MarkovGamesError,
+    NotUniqueError,
+    TooLargeError,
+    UnknownStateError,
+)
+from markovgames.numbers.kinds import Number
+from markovgames.solvers.classes import StateClass, classify
+from markovgames.solvers.conditioning import condition
+from markovgames.solvers.hitting import absorption_time, hitting_time, return_time
+from markovgames.solvers.long_run import long_run, stationary
+from markovgames.solvers.minimum import min_of
+from markovgames.solvers.mixing import mixing_time
+from markovgames.solvers.passage import first_passage_matrix, kemeny_constant
+from markovgames.solvers.reaching import (
+    absorption_probabilities,
+    hitting_probabilities,
+    hitting_probability,
+    mean_hitting_times,
+)
+from markovgames.solvers.rewards import expected_reward, reward_rate
+from markovgames.solvers.stepping import distribution_after, expected_visits
+from markovgames.solvers.tours import Tour, shortest_tour
+from markovgames.values.by_state import ByPair, ByState
+from markovgames.values.dice import coin, die, joint
+from markovgames.values.distribution import Distribution
+from markovgames.values.random_time import RandomTime
+
+__all__ = [
+    "ByPair",
+    "ByState",
+    "Chain",
+    "Distribution",
+    "InvalidChainError",
+    "MarkovGamesError",
+    "NotUniqueError",
+    "Number",
+    "RandomTime",
+    "StateClass",
+    "TooLargeError",
+    "Tour",
+    "UnknownStateError",
+    "absorption_probabilities",
+    "absorption_time",
+    "classify",
+    "coin",
+    "condition",
+    "die",
+    "distribution_after",
+    "expected_reward",
+    "expected_visits",
+    "first_passage_matrix",
+    "hitting_probabilities",
+    "hitting_probability",
+    "hitting_time",
+    "joint",
+    "kemeny_constant",
+    "long_run",
+    "lump",
+    "mean_hitting_times",
+    "min_of",
+    "mixing_time",
+    "return_time",
+    "reward_rate",
+    "shortest_tour",
+    "stationary",
+]

@@ -1,0 +1,57 @@
+"""`python -m markovgames`: the headline answers for three games, computed on the spot."""
+
+import textwrap
+from collections.abc import Iterator
+
+from markovgames.games import Bingo75, CardFlip, Monopoly
+
+
+def _line(question: str, answer: str) -> str:
+    lead = f"  {question:<32}"
+    return textwrap.fill(answer, 88, initial_indent=lead, subsequent_indent=" " * len(lead))
+
+
+def _card_flip() -> Iterator[str]:
+    yield "Card flip: roll a die and turn that card over, until all six are face down"
+    alone, four = CardFlip().rolls().mean(), CardFlip().rolls(players=4).mean()
+    yield _line("Mean rolls, one player", f"{alone} = {alone:g}")
+    yield _line("Mean rolls, first of four", f"{four:.5f} (exactly, a ratio of {_digits(four)})")
+
+
+def _digits(number: object) -> str:
+    return " to ".join(str(len(part)) for part in str(number).split("/")) + " digits"
+
+
+def _monopoly(jail: str, rule: str) -> Iterator[str]:
+    game = Monopoly(jail)
+    yield f"Monopoly, {rule}"
+    shares = game.landing_frequencies()
+    busiest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
+    yield _line("Busiest squares", ", ".join(f"{name} {shares[name]:.2%}" for name in busiest))
+    tour = game.tour()
+    proof = "proved shortest" if tour.optimal else "the shortest found"
+    yield _line(
+        f"Tour of the {len(game.properties)} properties", f"{tour.length:.2f} rolls, {proof}"
+    )
+    yield _line("  by square, from Go", " ".join(str(square) for square, _ in tour.order))
+
+
+def _bingo() -> Iterator[str]:
+    yield "Bingo, 75 balls: calls until the first line, with one caller for the room"
+    game = Bingo75("line")
+    one = game.calls().mean()
+    yield _line("Mean calls, 1 card", f"{one} = {one:.4f}")
+    for cards in 10, 100:
+        yield _line(f"Mean calls, {cards} cards", f"{game.calls(cards, exact=False).mean():.4f}")
+
+
+def main() -> None:
+    """Print the report."""
+    leave = _monopoly("leave", "paying to leave jail at once")
+    remain = _monopoly("remain", "remaining in jail as long as the rules allow")
+    for number, section in enumerate([_card_flip(), leave, remain, _bingo()]):
+        print("\n" * (number > 0) + "\n".join(section), flush=True)
+
+
+if __name__ == "__main__":
+    main()

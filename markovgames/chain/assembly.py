@@ -1,0 +1,166 @@
+"""Checking the moves that a user gave, and turning them into a transition matrix."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from markovgames.errors import InvalidChainError, brief, some
+from markovgames.linalg.moves import Moves, group_moves, narrowed, row_starts
+from markovgames.numbers.fraction import Exact
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, highest
+from markovgames.numbers.parsing import Column, parse_all
+from markovgames.values.labels import State
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Moves as they were given: unparsed and unchecked, in any order, perhaps repeated.
+
+    A row's chances are over its entry in `divisors`, if there are any.
+    """
+
+    states: Sequence[State]
+    rows: Array
+    columns: Array
+    chances: Sequence[Any] | Array
+    rewards: Sequence[Any] | None = None
+    divisors: Sequence[Any] | None = None
+    is_table: bool = False
+
+    def name(self, what: str, move: int) -> str:
+        """Name one move's chance or reward for a message."""
+        origin, target = self.states[self.rows[move]], self.states[self.columns[move]]
+        return f"The {what} of the move from {brief(origin)} to {brief(target)}"
+
+    def parsed(self) -> Column:
+        """Return the chances, once they are known to be numbers and not negative."""
+        column = parse_all(self.chances, lambda move: self.name("chance", move))
+        for move in np.flatnonzero(column.tops < 0)[:1].tolist():
+            given = self.chances[move]
+            raise InvalidChainError(
+                f"{self.name('chance', move)} is negative: "
+                f"{brief(given.item() if isinstance(given, np.generic) else given)}. Give 0 or "
+                "more."
+            )
+        return column
+
+
+def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves, Array | None]:
+    """Return the matrix, in a kind no lower than `least`, and the mean reward of each move."""
+    column, size = draft.parsed(), len(draft.states)
+    paid = None
+    if draft.rewards is not None:
+        paid = parse_all(draft.rewards, lambda move: draft.name("reward", move))
+    kind = highest([least, column.kind, paid.kind if paid else EXACT])
+
+    kept = np.flatnonzero(column.tops)
+    order, firsts = group_moves(draft.rows[kept], draft.columns[kept], size)
+    order = kept[order]
+    rows, columns = draft.rows[order], draft.columns[order]
+    starts = row_starts(rows, size)
+    if (stuck := np.flatnonzero(np.diff(starts) == 0)).size:
+        raise _refusal(draft, column, int(stuck[0]), 0, len(stuck))
+
+    divisors = np.array([1] if draft.divisors is None else draft.divisors, dtype=object)
+    weigh = _float_weights if column.kind == FLOAT else _exact_weights
+    weights, sums, wholes = weigh(column, order, rows, starts[:-1], divisors)
+    if not normalize:
+        off = abs(sums - wholes) > (column.rounding if column.kind == FLOAT else 0)
+        for row in np.flatnonzero(off)[:1].tolist():
+            total = (
+                sums.item(row) if column.kind == FLOAT else Exact(sums.item(row), wholes.item(row))
+            )
+            raise _refusal(draft, column, row, total, int(off.sum()))
+    if column.kind == FLOAT:
+        weights = weights / np.where(abs(sums - 1) > 3e-16, sums, 1)[rows]
+        sums = np.ones(size)
+
+    rewards = None
+    if paid is not None:
+        shares = kind.array(weights)
+        gains = np.add.reduceat(shares * paid.to(kind)[order], firsts)
+        rewards = gains / np.add.reduceat(shares, firsts)
+    return as_kind(
+        Moves.merged(column.kind, rows, columns, weights, sums), kind, draft.states
+    ), rewards
+
+
+def as_kind(moves: Moves, kind: Kind, states: Sequence[State]) -> Moves:
+    """Convert the moves of a chain that users will hold, unless that would lose one."""
+    if kind == FLOAT and moves.kind != FLOAT:
+        chances = moves.rounded()
+        for move in np.flatnonzero(chances < 1e-310)[:1].tolist():
+            origin, target = states[moves.rows[move]], states[moves.columns[move]]
+            raise InvalidChainError(
+                f"The chance of the move from {brief(origin)} to {brief(target)} is too small for "
+                "a float. Keep the chain in exact numbers."
+            )
+        return Moves.from_chances(FLOAT, moves.rows, moves.columns, chances, len(moves))
+    return moves
+
+
+def _float_weights(
+    column: Column, order: Array, rows: Array, starts: Array, divisors: Array
+) -> tuple[Array, Array, Array]:
+    weights = column.tops[order] / np.broadcast_to(divisors.astype(float), len(starts))[rows]
+    with np.errstate(over="ignore"):
+        sums = np.add.reduceat(weights, starts)
+    if not np.isfinite(sums).all():
+        raise InvalidChainError(
+            "A row's weights add up to more than a float holds. Scale them down."
+        )
+    return weights, sums, np.ones(len(starts))
+
+
+def _exact_weights(
+    column: Column, order: Array, rows: Array, starts: Array, divisors: Array
+) -> tuple[Array, Array, Array]:
+    """Return integer weights, their sums by row, and what each row should sum to."""
+    tops, bottoms = column.tops[order], column.bottoms[order]
+    common = 1
+    for bottom in np.unique(bottoms).tolist():
+        if (common := math.lcm(common, bottom)) >= 2**62:
+            break
+    if common * max(int(tops.max()) * len(tops), divisors.max()) < 2**62:
+        tops, bottoms, divisors = (part.astype(np.int64) for part in (tops, bottoms, divisors))
+        scales = np.full(len(starts), common)
+    else:
+        tops, bottoms = tops.astype(object), bottoms.astype(object)
+        scales = np.lcm.reduceat(bottoms, starts)
+    weights = tops * (scales[rows] // bottoms)
+    return *narrowed(weights, np.add.reduceat(weights, starts)), scales * divisors
+
+
+def _refusal(
+    draft: Draft, column: Column, row: int, total: Any, rows_off: int
+) -> InvalidChainError:
+    """Explain a row that sums to `total` and not to 1."""
+    state, size = brief(draft.states[row]), len(draft.states)
+    if draft.is_table:
+        with np.errstate(all="ignore"):
+            values = np.minimum(column.tops, column.bottoms.astype(object) * 2) / column.bottoms
+        if (abs(np.bincount(draft.columns, values.astype(float), size) - 1) < 1e-6).all():
+            return InvalidChainError(
+                f"The chances from state {state} sum to {total!r}, not 1, but every column sums "
+                'to 1, so the matrix looks transposed. Rows are "from" and columns are "to": '
+                "pass its transpose, `P.T`."
+            )
+    if not total:
+        return InvalidChainError(
+            f"State {state} has no moves: its chances sum to 0. If the game is over there, name "
+            "it in `until` (from rules) or give it a move to itself with chance 1 (in a matrix)."
+        )
+    shown = repr(total)
+    if isinstance(total, Fraction) and total.denominator > 1:
+        shown += f" ({total:.12g})"
+    others = f" ({rows_off - 1:,} more states are off too)" if rows_off > 1 else ""
+    own = np.flatnonzero((draft.rows == row) & (column.tops != 0))
+    return InvalidChainError(
+        f"The chances from state {state} sum to {shown}, not 1{others}. Its moves are to "
+        f"{some(draft.states[j] for j in draft.columns[own])}. Correct them (write a third as "
+        '"1/3", not 0.333), or pass `normalize=True` to divide each row by its sum.'
+    )

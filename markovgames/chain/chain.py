@@ -1,0 +1,238 @@
+"""The Markov chain of a game."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from markovgames.chain.assembly import Draft, as_kind, assemble
+from markovgames.chain.folding import Folding
+from markovgames.chain.matrices import read_matrix
+from markovgames.chain.rules import Search
+from markovgames.chain.start import StartLaw, read_law
+from markovgames.errors import InvalidChainError, brief, some
+from markovgames.linalg.moves import Moves, check_dense, mask_of
+from markovgames.numbers.fraction import simplest_fraction
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, Number
+from markovgames.numbers.parsing import whole_number
+from markovgames.values.by_state import number_pair, optional, pandas_index
+from markovgames.values.labels import Labels, Start, State, StateSet, Where
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chain:
+    """A finite Markov chain with labelled states. It never changes once it is built.
+
+    Build one with `from_rules` or `from_matrix`. Exact numbers (ints, fractions, decimals, and text
+    such as "1/6") make an exact chain, whose answers are fractions. Any float makes a float chain.
+
+    `chain[a, b]` is the chance of moving from state `a` to state `b`.
+    """
+
+    _labels: Labels
+    _moves: Moves
+    _start: StartLaw
+    _ends: Array
+    _rewards: Array | None = None  # the mean reward of each move, if the rules gave any
+
+    __iter__ = None
+
+    @staticmethod
+    def from_rules(
+        step: Callable[[Any], Any],
+        start: Start,
+        *,
+        until: Where = None,
+        canonical: Callable[[Any], State] | None = None,
+        normalize: bool = False,
+        max_states: int = 2_000_000,
+    ) -> Chain:
+        """Build the chain of every state that the rules can reach.
+
+        Parameters
+        ----------
+        step
+            Gives the moves from a state: a `Distribution`, a mapping of next states to chances,
+            `(next, chance)` pairs or `(next, chance, reward)` triples. Repeats add up.
+        start
+            A state, or a mapping of states to chances.
+        until
+            Where the game is over: a state; a set, list or range of states; or a predicate. These
+            states absorb, and are not passed to `step`.
+        canonical
+            Gives the one state that stands for all those symmetric to its argument. The first
+            10,000 labels that it folds away, and then one for each state, are checked to have the
+            same moves as the state that stands for them.
+        normalize
+            Take each state's numbers as weights, and divide them by their sum.
+        max_states
+            The search stops with `TooLargeError` past this many states.
+
+        Examples
+        --------
+        >>> from markovgames import die
+        >>> Chain.from_rules(lambda total: die(6) + total, start=0, until=lambda total: total >= 10)
+        <Chain of 16 states, exact; start 0; ends {10, 11, 12, 13, 14, 15}>
+        """
+        for name, function in {"step": step, "canonical": canonical or step}.items():
+            if not callable(function):
+                raise InvalidChainError(
+                    f"`{name}` must be a function of the state, not {brief(function)}. "
+                    "For a table of moves, use `Chain.from_matrix`."
+                )
+        fold = None if canonical is None else Folding(canonical)
+        search = Search(step, until, fold, whole_number(max_states, "max_states", least=1))
+        law = read_law(start) if fold is None else read_law(start).map(fold)
+        draft = search.run(law)
+        labels = Labels(search.states, search.index)
+        opening = StartLaw.of(law, labels)
+        moves, rewards = assemble(draft, normalize, opening.kind)
+        if fold is not None:
+            fold.check(step, search.ending, normalize)
+        ends = moves.absorbing if until is None else mask_of(search.ends, len(moves))
+        return Chain(labels, moves, opening.to(moves.kind), ends, rewards)
+
+    @staticmethod
+    def from_matrix(
+        P: Any,
+        states: Iterable[State] | None = None,
+        *,
+        start: Start = None,
+        normalize: bool = False,
+    ) -> Chain:
+        """Build a chain from its transition matrix. Rows are "from" and columns are "to".
+
+        Parameters
+        ----------
+        P
+            Nested lists, a numpy array, a scipy sparse matrix, a sympy matrix, a dict of dicts, a
+            pandas frame (aligned by label; a blank cell is 0) or a networkx graph (by `weight`).
+        states
+            The labels of the rows, 0 to n - 1 by default. If `P` has its own, their order.
+        start
+            A state, or a mapping of states to chances. The default is the first state.
+        normalize
+            Take the entries as counts or weights, and divide each row by its sum.
+
+        Examples
+        --------
+        >>> Chain.from_matrix([["1/2", "1/2"], [0, 1]], ["playing", "out"])["playing", "out"]
+        1/2
+        """
+        labels, draft = read_matrix(P, states)
+        opening = StartLaw.of(read_law(labels.states[0] if start is None else start), labels)
+        moves, _ = assemble(draft, normalize, opening.kind)
+        return Chain(labels, moves, opening.to(moves.kind), moves.absorbing)
+
+    @property
+    def states(self) -> tuple[State, ...]:
+        """The states, in the order of the matrix's rows."""
+        return self._labels.states
+
+    @property
+    def start(self) -> Start:
+        """The starting state, or the `Distribution` of it."""
+        return self._start.labelled(self._labels)
+
+    @cached_property
+    def ends(self) -> StateSet:
+        """Where the game is over: the `until` states if given, or else those that absorb."""
+        return StateSet(self._labels.at(np.flatnonzero(self._ends)))
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __contains__(self, state: object) -> bool:
+        return state in self._labels
+
+    def __getitem__(self, pair: tuple[State, State]) -> Number:
+        origin, target = number_pair(self._labels, pair)
+        moves = self._moves
+        first, last = moves.starts[origin : origin + 2].tolist()
+        move = first + int(moves.columns[first:last].searchsorted(target))
+        weight = moves.weights.item(move) if move < last and moves.columns[move] == target else 0
+        return moves.kind.export(moves.kind.number(weight) / moves.totals.item(origin))
+
+    def __repr__(self) -> str:
+        starts = self._labels.at(self._start.states[:4])
+        start = brief(starts[0]) if len(starts) == 1 else f"among {some(starts, 3)}"
+        size = f"{len(self):,} state{'s' * (len(self) > 1)}"
+        ends = self._labels.at(np.flatnonzero(self._ends)[:7])
+        ending = f"ends {{{some(ends)}}}" if ends else "no ends"
+        return f"<Chain of {size}, {self._moves.kind.name}; start {start}; {ending}>"
+
+    def to_float(self) -> Chain:
+        """Return the chain in floats, which are faster for large chains and far steps."""
+        moves = as_kind(self._moves, FLOAT, self.states)
+        rewards = None if self._rewards is None else FLOAT.array(self._rewards)
+        return replace(self, _moves=moves, _start=self._start.to(FLOAT), _rewards=rewards)
+
+    def to_exact(self) -> Chain:
+        """Return the chain in exact numbers.
+
+        Each float is read as the simplest fraction that rounds to it, such as 1/6 or 1/10. A row
+        that still misses 1 is rescaled.
+        """
+        moves = self._moves
+        if moves.kind == EXACT:
+            return self
+        draft = Draft(self.states, moves.rows, moves.columns, _simplest(moves.weights))
+        rewards = None if self._rewards is None else EXACT.array(_simplest(self._rewards))
+        moves, _ = assemble(draft, normalize=True)
+        return replace(self, _moves=moves, _start=self._start.to(EXACT), _rewards=rewards)
+
+    def to_numpy(self) -> Array:
+        """Return the transition matrix as a new array of floats."""
+        check_dense(len(self), "The transition matrix")
+        return np.asarray(self._moves.sparse().toarray())
+
+    def to_scipy(self) -> Any:
+        """Return the transition matrix as a new `scipy.sparse.csr_array` of floats."""
+        return self._moves.sparse()
+
+    def to_sympy(self) -> Any:
+        """Return the transition matrix as a sympy `Matrix`, exact if the chain is."""
+        import sympy
+
+        check_dense(len(self), "The transition matrix")
+        matrix = sympy.zeros(len(self))
+        for origin, target, chance in self._entries():
+            matrix[origin, target] = sympy.sympify(chance, strict=True)
+        return matrix
+
+    def to_pandas(self) -> Any:
+        """Return the transition matrix as a labelled DataFrame of floats."""
+        index = pandas_index(self._labels)
+        return optional("pandas").DataFrame(self.to_numpy(), index, index)
+
+    def to_networkx(self) -> Any:
+        """Return a `DiGraph` whose edges hold their chances in `weight`, exact if the chain is."""
+        graph, states = optional("networkx").DiGraph(), self.states
+        graph.add_nodes_from((state, {}) for state in states)
+        graph.add_weighted_edges_from((states[a], states[b], p) for a, b, p in self._entries())
+        return graph
+
+    def _entries(self) -> Iterable[tuple[int, int, Number]]:
+        moves = self._moves
+        chances = map(moves.kind.export, moves.chances)
+        return zip(moves.rows.tolist(), moves.columns.tolist(), chances, strict=True)
+
+
+def _simplest(values: Array) -> list[Any]:
+    distinct, back = np.unique(values, return_inverse=True)
+    fractions = [simplest_fraction(value) for value in distinct.tolist()]
+    return [fractions[i] for i in back.tolist()]
+
+
+def checked(chain: Any) -> Chain:
+    """Refuse a first argument that is not a chain."""
+    if not isinstance(chain, Chain):
+        remedy = "Build one with `Chain.from_rules` or `Chain.from_matrix`."
+        if isinstance(getattr(chain, "chain", None), Chain):
+            remedy = "Pass its `.chain`."
+        raise InvalidChainError(f"This question is for a Chain, not {brief(chain)}. {remedy}")
+    return chain

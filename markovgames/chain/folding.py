@@ -1,0 +1,96 @@
+"""Folding symmetric states with `canonical`, and checking that it is a symmetry of the rules."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from markovgames.chain.rules import Ending, Step, read_moves
+from markovgames.errors import InvalidChainError, brief
+from markovgames.numbers.parsing import parse
+from markovgames.values.labels import State, call, check_hashable
+
+CHECKED_IN_FULL = 10_000
+"""The first this many folded labels are all checked; after that, one for each state."""
+
+
+class Folding:
+    """The user's `canonical`, remembering the labels that it folds away."""
+
+    def __init__(self, canonical: Callable[[State], State]) -> None:
+        self._canonical = canonical
+        self._folded: dict[State, State] = {}
+        self._sampled: set[State] = set()
+
+    def __call__(self, state: State) -> State:
+        folded = call(self._canonical, state, "`canonical`")
+        if folded != state:
+            try:
+                if len(self._folded) < CHECKED_IN_FULL or folded not in self._sampled:
+                    self._folded[state] = folded
+                    self._sampled.add(folded)
+            except TypeError:
+                check_hashable(state, "The next state")
+                check_hashable(folded, "The result of `canonical`")
+        return folded
+
+    def check(self, step: Step, ending: Ending | None, normalize: bool) -> None:
+        """Compare each remembered label with the state that stands for it.
+
+        Their rows bring more folded labels to light, and those are checked as well.
+        """
+        rows: dict[State, dict[Any, Any]] = {}
+        done = 0
+        while done < len(self._folded):
+            batch, done = list(self._folded.items())[done:], len(self._folded)
+            for state, folded in batch:
+                if folded not in rows:
+                    rows[folded] = self._row(step, ending, normalize, folded)
+                own, theirs = self._row(step, ending, normalize, state), rows[folded]
+                for key in (*own, *theirs):
+                    a, b = own.get(key, 0), theirs.get(key, 0)
+                    if a != b and not (
+                        float in (type(a), type(b)) and math.isclose(a, b, rel_tol=1e-12)
+                    ):
+                        raise _no_symmetry(state, folded, key, a, b)
+
+    def _row(
+        self, step: Step, ending: Ending | None, normalize: bool, state: State
+    ) -> dict[Any, Any]:
+        """Return the chance of each folded target, and the reward that goes with it."""
+        if ending is not None and call(ending.test, state, "`until`"):
+            return {("end", None): 1}
+        targets, weights, divisor, rewards = read_moves(step, state)
+
+        def read(values: Any) -> list[Any]:
+            return [
+                parse(value, lambda: f"A number in the moves from {brief(state)}")
+                for value in values
+            ]
+
+        weights = read(weights)
+        total = (sum(weights) if normalize else divisor) * Fraction(1) or 1
+        row: dict[Any, Any] = defaultdict(int, {("end", None): 0})
+        paid = read(rewards) if rewards else [0] * len(weights)
+        for target, weight, reward in zip(targets, weights, paid, strict=True):
+            if weight:
+                target = self(target)
+                row["chance", target] += weight / total
+                if reward:
+                    row["reward", target] += weight / total * reward
+        return row
+
+
+def _no_symmetry(state: State, folded: State, key: Any, a: Any, b: Any) -> InvalidChainError:
+    what, target = key
+    difference = (
+        "the game is over at only one of them"
+        if what == "end"
+        else f"the {'chance of' if what == 'chance' else 'expected reward from'} moving to "
+        f"{brief(target)} is {a} for the first and {b} for the second"
+    )
+    return InvalidChainError(
+        f"`canonical` is not a symmetry of the rules: it folds {brief(state)} into "
+        f"{brief(folded)}, but {difference}. Fold only states that play alike."
+    )

@@ -1,0 +1,88 @@
+"""Where play begins: one state, or a law over states."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from markovgames.errors import InvalidChainError, brief
+from markovgames.linalg.moves import SMALLEST_FLOAT, mask_of
+from markovgames.numbers.fraction import simplest_fraction
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, integers
+from markovgames.values.distribution import Distribution
+from markovgames.values.labels import Labels, Start, check_hashable
+
+
+def read_law(start: Start) -> Distribution:
+    """Read a `start` argument."""
+    if isinstance(start, Distribution):
+        return start
+    if isinstance(start, Mapping) or (hasattr(start, "items") and start.__hash__ is None):
+        try:
+            return Distribution(start)
+        except InvalidChainError as error:
+            raise InvalidChainError(
+                f"`start` is a mapping, so it is read as the chance of each state. {error}"
+            ) from None
+    check_hashable(start, "`start` is one state or a mapping of states to chances, and")
+    return Distribution._of({start: 1}, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class StartLaw:
+    """The numbers of the possible starting states, and their chances in `kind`."""
+
+    kind: Kind
+    states: Array
+    chances: Array
+
+    @staticmethod
+    def of(law: Distribution, labels: Labels) -> StartLaw:
+        """Number the states of `law`."""
+        kind = FLOAT if isinstance(law._total, float) else EXACT
+        states = np.array([labels.number(state) for state in law], dtype=np.int64)
+        return StartLaw(kind, states, kind.array(list(law._weights.values())) / law._total)
+
+    def to(self, kind: Kind) -> StartLaw:
+        """Convert to the kind of a chain that users will hold."""
+        if kind == self.kind:
+            return self
+        if kind == EXACT:
+            chances = EXACT.array([simplest_fraction(chance) for chance in self.chances.tolist()])
+            return StartLaw(EXACT, self.states, chances / chances.sum())
+        chances = kind.array(self.chances)
+        if chances.min() < 1e-310:
+            raise InvalidChainError(
+                f"A starting chance is too small for a float: {brief(self.chances.min())}. "
+                "Keep the chain in exact numbers."
+            )
+        return StartLaw(kind, self.states, chances)
+
+    def mask(self, size: int) -> Array:
+        """Return the mask of the possible starting states."""
+        return mask_of(self.states, size)
+
+    def vector(self, size: int, kind: Kind) -> Array:
+        """Return the chance of each of `size` states."""
+        vector = kind.full(size, 0)
+        vector[self.states] = chances = kind.array(self.chances)
+        if kind == FLOAT and chances.min() < SMALLEST_FLOAT:
+            raise ImpreciseError
+        return vector
+
+    def renamed(self, places: Array) -> StartLaw:
+        """Rename each state s to `places[s]`, adding up those that meet."""
+        states, groups = np.unique(places[self.states], return_inverse=True)
+        return StartLaw(self.kind, states, self.kind.sums(groups, self.chances, len(states)))
+
+    def labelled(self, labels: Labels) -> Start:
+        """Return the one starting state, or the law of several."""
+        states = labels.at(self.states)
+        if len(states) == 1:
+            return states[0]
+        if self.kind == FLOAT:
+            return Distribution._of(dict(zip(states, self.chances.tolist(), strict=True)), 1.0)
+        weights, total = integers(self.chances)
+        return Distribution._of(dict(zip(states, map(int, weights), strict=True)), int(total))

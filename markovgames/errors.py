@@ -1,0 +1,51 @@
+"""The errors that the library raises, and the wording that they share."""
+
+import reprlib
+from collections.abc import Iterable
+from itertools import islice
+
+
+class MarkovGamesError(Exception):
+    """The base of every error that the library raises."""
+
+
+class InvalidChainError(MarkovGamesError, ValueError):
+    """The rules, the matrix or an argument do not describe a valid chain or question."""
+
+
+class UnknownStateError(MarkovGamesError, KeyError):
+    """A label is not a state of the chain."""
+
+    def __str__(self) -> str:
+        return Exception.__str__(self)  # KeyError would put the message in quotes
+
+
+class NotUniqueError(MarkovGamesError):
+    """The question has several answers, because the chain has several closed classes."""
+
+
+class TooLargeError(MarkovGamesError):
+    """The answer, or the work to find it, is past one of the library's limits."""
+
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        if x.bit_length() > 1000:
+            return f"<an integer of {x.bit_length():,} bits>"
+        return super().repr_int(x, level)
+
+
+_BRIEF = _Brief()
+_BRIEF.maxstring = _BRIEF.maxother = 120
+_BRIEF.maxtuple = _BRIEF.maxlist = _BRIEF.maxset = _BRIEF.maxfrozenset = 16
+
+
+def brief(value: object) -> str:
+    """Return a `repr` that is short enough for a message."""
+    return _BRIEF.repr(value)
+
+
+def some(values: Iterable[object], most: int = 6) -> str:
+    """List the first few of `values` for a message."""
+    shown = [brief(value) for value in islice(values, most + 1)]
+    return ", ".join(shown if len(shown) <= most else [*shown[:most], "..."])

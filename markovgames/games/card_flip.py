@@ -1,0 +1,57 @@
+"""The card flip: roll a die, turn that card over, and stop when all the cards are face down."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from markovgames.chain.chain import Chain
+from markovgames.errors import TooLargeError
+from markovgames.numbers.parsing import whole_number
+from markovgames.solvers.hitting import absorption_time
+from markovgames.solvers.minimum import min_of
+from markovgames.values.dice import die
+from markovgames.values.distribution import Distribution
+from markovgames.values.random_time import RandomTime
+
+MOST_CARDS_IN_FULL = 18
+
+
+@dataclass(frozen=True)
+class CardFlip:
+    """The game with `cards` cards, all face up at first, and a die with as many sides.
+
+    >>> CardFlip().rolls().mean()
+    416/5
+    """
+
+    cards: int = 6
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cards", whole_number(self.cards, "cards", least=1))
+
+    @cached_property
+    def chain(self) -> Chain:
+        """The chain on the number of cards that are face down."""
+
+        def flip(down: int) -> dict[int, int]:
+            return {down - 1: down, down + 1: self.cards - down}
+
+        return Chain.from_rules(flip, start=0, until=self.cards, normalize=True)
+
+    @cached_property
+    def full_chain(self) -> Chain:
+        """The chain on the frozenset of the cards, numbered from 1, that are face down."""
+        if self.cards > MOST_CARDS_IN_FULL:
+            raise TooLargeError(
+                f"The full chain has 2**{self.cards} states, past the limit of "
+                f"2**{MOST_CARDS_IN_FULL}. Use `.chain`, which gives the same times."
+            )
+
+        def flip(down: frozenset[int]) -> Distribution:
+            return die(self.cards).map(lambda card: down ^ {card})
+
+        return Chain.from_rules(flip, start=frozenset(), until=lambda down: len(down) == self.cards)
+
+    def rolls(self, players: int = 1, *, exact: bool | None = None) -> RandomTime:
+        """Return the rolls until one player is done. All roll at once, each on their own cards."""
+        players = whole_number(players, "players", least=1)
+        return min_of(absorption_time(self.chain), players, exact=exact)

@@ -1,0 +1,148 @@
+"""A token's way round the Monopoly board.
+
+One step is one roll, and a square counts where the roll ends, after any cards. A state is
+`(square, doubles rolled this turn)`; in jail, the second part counts the failed tries.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from types import MappingProxyType
+
+from markovgames.chain.chain import Chain
+from markovgames.errors import InvalidChainError, brief
+from markovgames.games import monopoly_board as names
+from markovgames.games.monopoly_board import US_BOARD, Board
+from markovgames.numbers.kinds import EXACT, Scaled
+from markovgames.numbers.parsing import whole_number
+from markovgames.numbers.readout import Readout
+from markovgames.solvers.long_run import stationary
+from markovgames.solvers.tours import Tour, shortest_tour
+from markovgames.values.by_state import ByState
+from markovgames.values.dice import die, joint
+from markovgames.values.distribution import Distribution
+from markovgames.values.labels import Labels, StateSet
+
+Position = tuple[int, int]
+GO: Position = (0, 0)
+
+
+@dataclass(frozen=True)
+class Monopoly:
+    """Monopoly for one token. Cards are drawn with replacement.
+
+    Parameters
+    ----------
+    jail
+        "leave": pay at once, and roll as usual. "remain": stay until a double or the third try,
+        and then move by that roll with no further one.
+    roll_again_after_jail
+        Under "remain", count the freeing double as a first double.
+    sides
+        The sides of each of the two dice.
+
+    Examples
+    --------
+    >>> f"{Monopoly().landing_frequencies()['Illinois Avenue']:.4%}"
+    '3.1858%'
+    """
+
+    jail: str = "leave"
+    _: KW_ONLY
+    roll_again_after_jail: bool = False
+    sides: int = 6
+    board: Board = field(default=US_BOARD, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.jail not in ("leave", "remain"):
+            raise InvalidChainError(f'`jail` must be "leave" or "remain", not {brief(self.jail)}.')
+        object.__setattr__(self, "sides", whole_number(self.sides, "sides", least=1))
+
+    @cached_property
+    def chain(self) -> Chain:
+        """The chain on `(square, doubles)`, from Go. Square 30 stands for Jail."""
+        return Chain.from_rules(lambda at: self._rolls.map(lambda roll: self._play(at, *roll)), GO)
+
+    @cached_property
+    def _rolls(self) -> Distribution:
+        dice = joint(die(self.sides), die(self.sides))
+        return dice.map(lambda faces: (sum(faces), faces[0] == faces[1]))
+
+    def _play(self, at: Position, total: int, double: bool) -> Position | Distribution:
+        square, count = at
+        jail, visiting = self._find(names.JAIL), self._find(names.JUST_VISITING)
+        if square == jail and self.jail == "remain":
+            if not double and count < 2:
+                return jail, count + 1
+            return self._move(visiting + total, int(double and self.roll_again_after_jail))
+        if double and count == 2:
+            return jail, 0
+        return self._move(
+            (visiting if square == jail else square) + total, count + 1 if double else 0
+        )
+
+    def _move(self, square: int, doubles: int) -> Distribution:
+        jail = self._find(names.JAIL)
+        landing = self._landings[square % len(self.board.squares)]
+        return landing.map(lambda end: (end, 0 if end == jail else doubles))
+
+    @cached_property
+    def _landings(self) -> list[Distribution]:
+        return [self._land(square) for square in range(len(self.board.squares))]
+
+    def _land(self, square: int) -> Distribution:
+        """Where a token that arrives on `square` is left, after any cards."""
+        decks = {names.CHANCE: self.board.chance, names.COMMUNITY_CHEST: self.board.community_chest}
+        deck = decks.get(self.board.squares[square].name, [None])
+        return die(deck).map(lambda card: self._land(self._obey(card, square)) if card else square)
+
+    def _obey(self, card: str, square: int) -> int:
+        squares = self.board.squares
+        if card == names.BACK_THREE:
+            return (square - 3) % len(squares)
+        if group := {names.NEXT_RAILROAD: names.RAILROAD, names.NEXT_UTILITY: names.UTILITY}.get(
+            card
+        ):
+            ahead = [*range(square + 1, len(squares)), *range(square)]
+            return next(place for place in ahead if squares[place].group == group)
+        return self._find(card)
+
+    def _find(self, name: str) -> int:
+        return self._names.index(name)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The squares' names, numbered where the board repeats one: "Chance 1", "Chance 2", ..."""
+        printed = [square.name for square in self.board.squares]
+        counts = Counter(printed)
+        return [
+            name if counts[name] == 1 else f"{name} {printed[: place + 1].count(name)}"
+            for place, name in enumerate(printed)
+        ]
+
+    @property
+    def properties(self) -> Mapping[str, StateSet]:
+        """The states of each property, by name, in the order of the board."""
+        return MappingProxyType(
+            {
+                square.name: StateSet(sorted(at for at in self.chain.states if at[0] == place))
+                for place, square in enumerate(self.board.squares)
+                if square.group
+            }
+        )
+
+    def landing_frequencies(self) -> ByState:
+        """Return the share of all rolls that end on each square, by name, in the board's order."""
+        shares = EXACT.full(len(self._names), 0)
+        for (square, _), share in stationary(self.chain).items():
+            shares[square] += EXACT.number(share)
+        return ByState(Labels(self._names), Readout(EXACT, Scaled(shares)))
+
+    def tour(self) -> Tour:
+        """Return the shortest closed tour from Go through the properties.
+
+        Each leg runs from `(square, 0)` to `(square, 0)`, so it ends on a roll that is no double.
+        """
+        stops = [(place, 0) for place, square in enumerate(self.board.squares) if square.group]
+        return shortest_tour(self.chain, stops)

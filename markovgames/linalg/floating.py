@@ -1,0 +1,130 @@
+"""The choice of method for floats, and the check that none of them left the range of a float."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from markovgames.errors import TooLargeError
+from markovgames.linalg.laplacian import Laplacian, NotConvergedError, Solver
+from markovgames.linalg.moves import MOST_DENSE_ENTRIES, mask_of
+from markovgames.linalg.sweep import DenseFactors
+from markovgames.numbers.kinds import Array, ImpreciseError, Scaled
+
+SMALL = 1000
+"""Up to this many states, a dense solve takes less time than loading the compiled kernels."""
+
+MOST_WORK = 2e12
+"""The most multiplications in a sparse elimination."""
+
+_LEAST_FLOAT = 5e-324
+
+
+class _Method(Protocol):
+    row_updates: int  # the most products that are added into one row
+
+    def solve(self, b: Array, transposed: bool) -> Array: ...
+
+
+class FloatSolver(Solver):
+    """Right entry by entry, at any conditioning.
+
+    No method subtracts unchecked, so only underflow and overflow can spoil a result. An underflow
+    changes a weight by at most the least float, and the mean number of moves bounds its effect.
+    """
+
+    def __init__(self, matrix: Laplacian) -> None:
+        super().__init__(matrix)
+        leave = matrix.diagonal
+        weights = matrix.weights / leave[matrix.graph.rows]
+        self._jumps = Laplacian(matrix.kind, matrix.graph, weights, matrix.exits / leave)
+        self._methods = _methods(self._jumps)
+        with np.errstate(all="ignore"):
+            self._method: _Method | None = next(self._methods)
+        self._gauges: dict[bool, Array] = {}
+
+    def solve(self, b: Array, *, transposed: bool = False, floor: float = 0.0) -> Scaled:
+        if (b < 0).any():
+            gains, losses = (
+                self.solve(np.maximum(side, 0), transposed=transposed, floor=floor).values
+                for side in (b, -b)
+            )
+            return Scaled(gains - losses)
+        x, slack = self._solve(b, transposed)
+        doubtful = slack > np.maximum(1e-13 * x, 1e-10 * floor)
+        graph = self.matrix.graph
+        for column in np.flatnonzero(doubtful.any(axis=0)):
+            sources = b[:, column] > 0
+            positive = graph.reached_from(sources) if transposed else graph.reaching(sources)
+            if (positive & doubtful[:, column]).any():
+                raise ImpreciseError
+        return Scaled(x)
+
+    def form(self, left: Array, b: Array, floor: float = 0.0) -> Any:
+        if (b < 0).any():
+            return self.form(left, np.maximum(b, 0)) - self.form(left, np.maximum(-b, 0))
+        x, slack = self._solve(b[:, None], transposed=False)
+        value, doubt = (left * x[:, 0]).sum(), (left * slack[:, 0]).sum() + _LEAST_FLOAT * len(b)
+        if (
+            doubt > max(1e-13 * value, 1e-10 * floor)
+            and left[self.matrix.graph.reaching(b > 0)].any()
+        ):
+            raise ImpreciseError
+        return value
+
+    def _solve(self, b: Array, transposed: bool) -> tuple[Array, Array]:
+        """Return the solution, and a bound on what underflow has done to each entry."""
+        leave = self.matrix.diagonal[:, None]
+        with np.errstate(all="ignore"):
+            if transposed not in self._gauges:
+                self._gauges[transposed] = self._attempt(np.ones((len(b), 1)), transposed)[0]
+            x, updates = self._attempt(b if transposed else b / leave, transposed)
+            slack = (self._gauges[transposed] * (updates * _LEAST_FLOAT)) * (x.max(axis=0) + 1)
+            if transposed:
+                x, slack = x / leave, slack / leave
+        if not (np.isfinite(x).all() and np.isfinite(slack).all()):
+            raise ImpreciseError
+        return x, slack
+
+    def _attempt(self, b: Array, transposed: bool) -> tuple[Array, int]:
+        while self._method is not None:
+            try:
+                return self._method.solve(b, transposed), self._method.row_updates
+            except NotConvergedError:
+                self._method = None
+                self._method = next(self._methods, None)
+        raise TooLargeError(
+            f"{self.matrix.largest_block:,} states all lead to one another, by moves too tangled "
+            "to eliminate, and their chances are too far apart for iteration to reach 1e-9. "
+            "Shrink the chain with `lump` or `canonical`."
+        )
+
+
+def _methods(matrix: Laplacian) -> Iterator[_Method]:
+    """Yield the methods to try, best first."""
+    size = len(matrix)
+    if size <= SMALL or size * size <= min(30 * len(matrix.weights), 4 * MOST_DENSE_ENTRIES):
+        yield DenseFactors(matrix)
+        return
+    from markovgames.linalg.frontal import SparseFactors
+    from markovgames.linalg.iterative import Iteration
+    from markovgames.linalg.ordering import elimination_order, neighbours
+
+    if _mixes_quickly(matrix):
+        yield Iteration(matrix, most_steps=500)
+    starts, adjacent = neighbours(matrix.graph)
+    order = elimination_order(starts, adjacent, MOST_WORK)
+    if order is None:
+        yield Iteration(matrix, most_steps=10_000)
+    else:
+        yield SparseFactors(matrix, starts, adjacent, order)
+
+
+def _mixes_quickly(matrix: Laplacian) -> bool:
+    """Whether the largest component is big and few moves across, so that it would fill in."""
+    if matrix.largest_block < 3000:
+        return False
+    graph = matrix.graph
+    inside = graph.components == np.bincount(graph.components).argmax()
+    across = graph.distances(mask_of([int(inside.argmax())], len(matrix)))[inside].max()
+    return bool(2 * across**2 < matrix.largest_block)

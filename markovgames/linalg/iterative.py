@@ -1,0 +1,114 @@
+"""Float solutions for chains whose elimination would fill in, with a checked error bound.
+
+BiCGSTAB supplies corrections to a solution held in twice the working precision. The inverse of a
+Laplacian has no negative entry, so if `A @ z >= 1/2` everywhere, a residual of at most `r` leaves
+an error of at most `2 * r * z`. A solution is returned only when that is small in every entry.
+"""
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse.linalg import bicgstab
+
+from markovgames.linalg.compiled import fused, kernel
+from markovgames.linalg.laplacian import Laplacian, NotConvergedError
+from markovgames.numbers.kinds import Array
+from markovgames.progress import Progress
+
+_ROUNDS = 8
+_ACCURACY = 1e-13
+
+
+class Iteration:
+    """Solves with a Laplacian whose diagonal is 1, up to rounding."""
+
+    row_updates = 1
+
+    def __init__(self, matrix: Laplacian, most_steps: int) -> None:
+        self._matrix, self._most_steps = matrix, most_steps
+        graph = matrix.graph.matrix
+        moves = scipy.sparse.csr_array((matrix.weights, graph.indices, graph.indptr), graph.shape)
+        self._operator = scipy.sparse.eye_array(len(matrix), format="csr") - moves
+        self._gauges: dict[bool, Array] = {}
+
+    def solve(self, b: Array, transposed: bool) -> Array:
+        """Solve for each column of `b`, which has no negative entry."""
+        if transposed not in self._gauges:
+            self._gauges[transposed] = self._refine(np.ones(len(b)), transposed, None)
+        columns = [self._refine(column, transposed, self._gauges[transposed]) for column in b.T]
+        return np.column_stack(columns)
+
+    def _refine(self, b: Array, transposed: bool, gauge: Array | None) -> Array:
+        matrix, graph = self._matrix, self._matrix.graph
+        positive = graph.reached_from(b > 0) if transposed else graph.reaching(b > 0)
+        b = np.ascontiguousarray(b)
+        x, residual = np.zeros((2, len(b))), b
+        if not positive.any():
+            return b
+        for _ in range(_ROUNDS):
+            size = abs(residual).max()
+            correction = self._approximate(residual / size, transposed) * size * positive
+            parts = graph.rows, graph.columns, matrix.weights, matrix.exits
+            residual, rounding = _correct(*parts, b, x, correction, transposed)
+            left = abs(residual).max() + rounding
+            if left < _ACCURACY * (1 if gauge is None else (x[0] / gauge)[positive].min() / 2):
+                return np.asarray(x[0])
+            if not left < size / 10:
+                break
+        raise NotConvergedError
+
+    def _approximate(self, b: Array, transposed: bool) -> Array:
+        operator = self._operator.T if transposed else self._operator
+        steps = iter(range(self._most_steps))
+        # A uniform or one-state right-hand side would make BiCGSTAB break down at once.
+        guess = np.sin(np.arange(len(b)) ** 2.0) * (np.linalg.norm(b) / len(b) ** 0.5)
+        with Progress("Iterating") as progress:
+            options = {"rtol": 1e-8, "maxiter": self._most_steps}
+            x, _ = bicgstab(
+                operator, b, guess, callback=lambda _: progress.reach(next(steps)), **options
+            )
+        return np.asarray(x)
+
+
+@kernel
+def _add(pairs: Array, i: int, high: float, low: float) -> None:
+    """Add `high + low` to the double-length number `pairs[:, i]`."""
+    total = pairs[0, i] + high
+    part = total - pairs[0, i]
+    low += (pairs[0, i] - (total - part)) + (high - part) + pairs[1, i]
+    pairs[0, i] = total + low
+    pairs[1, i] = low - (pairs[0, i] - total)
+
+
+@kernel
+def _correct(
+    rows: Array,
+    columns: Array,
+    weights: Array,
+    exits: Array,
+    b: Array,
+    x: Array,
+    correction: Array,
+    transposed: bool,
+) -> tuple[Array, float]:
+    """Add `correction` to `x`. Return the new residual, and a bound on its rounding error."""
+    residual, largest = np.zeros_like(x), 0.0
+    for i in range(len(b)):
+        _add(x, i, correction[i], 0.0)
+        residual[0, i] = b[i]
+        high, low = _product(exits[i], x, i)
+        _add(residual, i, -high, -low)
+        largest = max(largest, abs(x[0, i]))
+    for e in range(len(rows)):
+        i, j = rows[e], columns[e]
+        high, low = _product(weights[e], x, i)
+        _add(residual, i, -high, -low)
+        if not transposed:
+            high, low = _product(weights[e], x, j)
+        _add(residual, j if transposed else i, high, low)
+    return residual[0], 1e-30 * largest * len(rows) / len(b)
+
+
+@kernel
+def _product(weight: float, x: Array, i: int) -> tuple[float, float]:
+    high = weight * x[0, i]
+    return high, fused(weight, x[0, i], -high) + weight * x[1, i]

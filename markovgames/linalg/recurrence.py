@@ -1,0 +1,163 @@
+"""Exact sequences that obey a linear recurrence: their products, and their sums to infinity."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_poly
+
+from markovgames.numbers.kinds import EXACT, Array, integers
+
+Factors = Sequence[tuple["Recurrence", int]]
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """A sequence whose series, times `denominator`, is a polynomial of `order` terms at most.
+
+    The denominator is the product of `1 - root * z`. Each step adds about `bits` bits to a term.
+    """
+
+    denominator: Any
+    lag: int
+    bits: float
+
+    @staticmethod
+    def finite(length: int, bits: float) -> Recurrence:
+        """Describe a sequence that is zero after `length` terms."""
+        return Recurrence(fmpq_poly([1]), length, bits)
+
+    @staticmethod
+    def of_matrix(matrix: Array, bits: float) -> Recurrence:
+        """Describe the entries of the powers of `matrix`."""
+        denominator = fmpq_poly(fmpq_mat(matrix.tolist()).charpoly().coeffs()[::-1])
+        return Recurrence(denominator, len(matrix) - denominator.degree(), bits)
+
+    @property
+    def order(self) -> int:
+        """How many terms decide the whole sequence."""
+        return self.lag + int(self.denominator.degree())
+
+    def _numerator(self, terms: Array) -> Any:
+        tops, bottom = integers(terms[: self.order])
+        product = fmpq_poly(fmpz_poly(tops.tolist()), bottom) * self.denominator
+        return product.truncate(self.order)
+
+    def shortest(self, terms: Array) -> Recurrence:
+        """Return the shortest recurrence of the sequence that begins with these `order` terms."""
+        numerator = self._numerator(terms)
+        common = numerator.gcd(self.denominator)
+        denominator = self.denominator // common
+        lag = max(0, numerator.degree() + 1 - self.denominator.degree())
+        return Recurrence(denominator / denominator[0], lag, self.bits)
+
+    def plus_constant(self) -> Recurrence:
+        """Describe the sequence with a constant added, which gives it a root at 1."""
+        return Recurrence(self.denominator * fmpq_poly([1, -1]), self.lag, self.bits)
+
+    def differences(self) -> Recurrence:
+        """Describe the differences of a convergent sequence, which lose its root at 1."""
+        quotient, rest = divmod(self.denominator, fmpq_poly([1, -1]))
+        return Recurrence(self.denominator if rest else quotient, self.lag + 1, self.bits)
+
+    def power_sum(self, terms: Array, power: int) -> Any:
+        """Return the sum over all k of `k**power * term[k]`. Every root must be under 1 in size."""
+        tops, bottoms = (_weighted(p, power) for p in (self._numerator(terms), self.denominator))
+        sums: list[Any] = []
+        for r in range(power + 1):  # Leibniz's rule for z d/dz, at z = 1
+            known = sum(math.comb(r, j) * sums[j] * bottoms[r - j] for j in range(r))
+            sums.append((tops[r] - known) / bottoms[0])
+        return sums[-1]
+
+
+def _weighted(polynomial: Any, most: int) -> list[Any]:
+    values = []
+    for _ in range(most + 1):
+        values.append(polynomial(fmpq(1)))
+        polynomial = polynomial.derivative().left_shift(1)
+    return values
+
+
+def _stride(factors: Factors) -> int:
+    """Return the largest g for which every denominator is a polynomial in `z**g`."""
+    powers = (k for r, _ in factors for k, c in enumerate(r.denominator.coeffs()) if c)
+    return math.gcd(*powers) or 1
+
+
+def product_size(factors: Factors) -> tuple[int, float]:
+    """Return the order and the bits a step of `product(factors)`, without computing it."""
+    stride = _stride(factors)
+    roots = math.prod(math.comb(r.denominator.degree() // stride + n - 1, n) for r, n in factors)
+    return _lag(factors) + stride * roots, sum(r.bits * n for r, n in factors)
+
+
+def _lag(factors: Factors) -> int:
+    finite = [r.lag for r, _ in factors if r.denominator.degree() == 0]
+    return min(finite) if finite else max(r.lag for r, _ in factors)
+
+
+def product(factors: Factors) -> Recurrence:
+    """Describe the termwise product of n sequences under each `(recurrence, n)`.
+
+    Its roots are the products of their roots. Newton's identities lead from each denominator to the
+    power sums of its roots, from those to the power sums of the products, and back again.
+    """
+    stride, lag, (order, bits) = _stride(factors), _lag(factors), product_size(factors)
+    degree = (order - lag) // stride
+    if not degree:
+        return Recurrence.finite(lag, bits)
+    sums, scale = np.full(degree + 1, fmpz(1), dtype=object), fmpz(1)
+    for recurrence, n in factors:
+        coefficients = recurrence.denominator.coeffs()[::stride]
+        own = fmpz(1)  # the roots times this are algebraic integers, so no fraction arises
+        for k, coefficient in enumerate(coefficients):
+            own *= _root_ceiling((coefficient * own**k).q, k)
+        plain = _power_sums([(c * own**k).p for k, c in enumerate(coefficients)], n * degree)
+        symmetric: list[Any] = [np.full(degree + 1, fmpz(1), dtype=object)]
+        for m in range(1, n + 1):
+            terms = (plain[::j][: degree + 1] * symmetric[m - j] for j in range(1, m + 1))
+            symmetric.append(sum(terms) // m)
+        sums, scale = sums * symmetric[n], scale * own**n
+    spread = EXACT.full(degree * stride + 1, 0)
+    spread[::stride] = [fmpq(c, scale**k) for k, c in enumerate(_coefficients(sums.tolist()))]
+    tops, bottom = integers(spread)
+    return Recurrence(fmpq_poly(fmpz_poly(tops.tolist()), bottom), lag, bits)
+
+
+def _root_ceiling(number: Any, k: int) -> Any:
+    """Return a small integer whose k-th power is a multiple of `number`."""
+    return math.prod(p ** -(-int(e) // k) for p, e in number.factor_smooth(16)) if k else 1
+
+
+def _power_sums(coefficients: list[Any], most: int) -> Array:
+    degree = len(coefficients) - 1
+    sums = [fmpz(degree)]
+    for k in range(1, most + 1):
+        total = k * coefficients[k] if k <= degree else 0
+        sums.append(
+            -sum((coefficients[j] * sums[k - j] for j in range(1, min(k, degree + 1))), total)
+        )
+    return np.fromiter(sums, object, len(sums))
+
+
+def _coefficients(sums: list[Any]) -> list[Any]:
+    """Invert `_power_sums`, passing each half's share on by one polynomial product."""
+    found = [fmpz(1)] + [fmpz(0)] * (len(sums) - 1)
+
+    def fill(first: int, last: int) -> None:
+        if last - first == 1:
+            found[first] = -found[first] // first if first else found[0]
+            return
+        middle = (first + last) // 2
+        fill(first, middle)
+        share = fmpz_poly(found[first:middle]) * fmpz_poly(sums[: last - first])
+        for k in range(middle, last):
+            found[k] += share[k - first]
+        fill(middle, last)
+
+    fill(0, len(found))
+    return found

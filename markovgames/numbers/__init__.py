@@ -1,0 +1,1 @@
+"""The kinds of number: reading them from users, computing in them, and handing them back."""

@@ -1,0 +1,168 @@
+"""Reading the numbers that users give. Strings are parsed, never evaluated."""
+
+import math
+import numbers
+import operator
+import re
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from markovgames.errors import InvalidChainError, brief
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind
+
+_DECIMAL = r"(?:\d{1,4000}\.?\d{0,4000}|\.\d{1,4000})(?:[eE][+-]?\d{1,4})?"
+_TEXT = re.compile(rf"([+-]?)\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})|(%))?")
+
+ROUNDING = 1e-9
+"""How far from 1 a row of floats may sum."""
+
+_ROUNDING_BY_TYPE: dict[type, float] = {np.float32: 1e-6, np.float16: 1e-3}
+
+
+def parse(value: object, place: Callable[[], str]) -> int | Fraction | float:
+    """Read one finite number. `place()` names it in an error, as in "The chance of 'a'"."""
+    try:
+        return _parse(value)
+    except ValueError as error:
+        raise InvalidChainError(f"{place()} is {brief(value)}, {error}.") from None
+
+
+def _parse(value: Any) -> int | Fraction | float:
+    if type(value) is int or (type(value) is Fraction and _plain(value)):
+        return value
+    if isinstance(value, float | np.floating):
+        return _finite(float(value))
+    if isinstance(value, numbers.Integral | np.bool_):
+        return int(value)
+    if isinstance(value, numbers.Rational):  # int(), since numpy integers may hide in a Fraction
+        return Fraction(int(value.numerator), int(value.denominator))
+    if isinstance(value, str | Decimal):
+        return _parse_text(str(value))
+    if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Expr):
+        if value.is_Float:
+            return _finite(float(value))
+        raise ValueError(
+            "which is not a rational number or a float. Formulas are not supported yet: "
+            "put a number in place of each symbol, and apply `float` to the likes of sqrt(2)"
+        )
+    raise ValueError('which is not a number. Give an int, a Fraction, a float or text like "1/6"')
+
+
+def _plain(value: Fraction) -> bool:
+    return type(value.numerator) is int and type(value.denominator) is int
+
+
+def _finite(value: float) -> float:
+    if not math.isfinite(value):
+        raise ValueError("and NaN or infinity has no meaning here. Give a finite number, or 0")
+    return value
+
+
+def _parse_text(text: str) -> Fraction:
+    parts = _TEXT.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
+    if parts is None:
+        if "," in text:
+            raise ValueError(
+                "where the comma could be a decimal mark or part thousands. "
+                'Write the number with a point and no commas, like "0.25"'
+            )
+        raise ValueError('which is not a number. Write it like "0.25", "1/4" or "25%"')
+    sign, top, bottom, percent = parts.groups()
+    divisor = Fraction(100 if percent else bottom or 1)
+    if not divisor:
+        raise ValueError("which divides by zero. Correct the denominator")
+    return Fraction(sign + top) / divisor
+
+
+def whole_number(value: Any, name: str, least: int = 0) -> int:
+    """Read a count, such as a number of players or steps."""
+    try:
+        number = _parse(value)
+    except ValueError:
+        number = None
+    if isinstance(value, bool | str) or number is None or number % 1 or number < least:
+        raise InvalidChainError(
+            f"`{name}` must be a whole number, {least} or more, not {brief(value)}."
+        )
+    return int(number)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Many parsed numbers, `tops / bottoms`. Exact ones are int64 where they fit."""
+
+    kind: Kind
+    tops: Array
+    bottoms: Array
+    rounding: float = ROUNDING
+
+    def to(self, kind: Kind) -> Array:
+        """Return the numbers as an array of `kind`."""
+        if kind == FLOAT and self.tops.dtype == object:
+            return (self.tops / self.bottoms).astype(float)
+        return kind.array(self.tops) / kind.array(self.bottoms)
+
+
+def parse_all(values: Sequence[Any] | Array, place: Callable[[int], str]) -> Column:
+    """Read many numbers into their common kind. `place(i)` names the i-th in an error."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
+        types: set[type] = {values.dtype.type}
+    else:
+        types = set(map(type, values))
+    rounding = max((_ROUNDING_BY_TYPE.get(t, ROUNDING) for t in types), default=ROUNDING)
+    ones = np.ones(len(values), dtype=np.int64)
+    if all(issubclass(t, int | np.integer | np.bool_) for t in types):
+        return Column(EXACT, _packed(values), ones)
+    if types <= {int, Fraction}:
+        tops, bottoms = (
+            _packed(list(map(operator.attrgetter(part), values)))
+            for part in ("numerator", "denominator")
+        )
+        if tops.dtype != bottoms.dtype:
+            tops, bottoms = tops.astype(object), bottoms.astype(object)
+        return Column(EXACT, tops, bottoms)
+    if all(issubclass(t, float | np.floating) for t in types):
+        floats = np.array(values, dtype=float)
+        for i in np.flatnonzero(~np.isfinite(floats))[:1].tolist():
+            parse(float(floats[i]), lambda: place(i))  # noqa: B023
+        return Column(FLOAT, floats, ones, rounding)
+    parsed = _parse_each(values, place)
+    if float in set(map(type, parsed)):
+        return Column(FLOAT, _as_floats(parsed, place), ones, rounding)
+    return parse_all(parsed, place)
+
+
+def _parse_each(values: Sequence[Any] | Array, place: Callable[[int], str]) -> list[Any]:
+    known: dict[object, Any] = {}
+    parsed: list[Any] = []
+    for value in values:
+        key = value if type(value) is str else id(value)
+        if key not in known:
+            known[key] = parse(value, lambda: place(len(parsed))), value  # kept, so ids stay apart
+        parsed.append(known[key][0])
+    return parsed
+
+
+def _as_floats(parsed: list[Any], place: Callable[[int], str]) -> Array:
+    for i, value in enumerate(parsed):
+        if type(value) is not float and value and not 1e-307 < abs(value) < 1e308:
+            raise InvalidChainError(
+                f"{place(i)} is outside the range of floats, and other entries are floats. "
+                "Give every entry as an exact number."
+            )
+    return np.array(parsed, dtype=float)
+
+
+def _packed(values: Sequence[Any] | Array) -> Array:
+    if isinstance(values, np.ndarray) and values.dtype == np.uint64:
+        values = values.tolist()
+    try:
+        return np.array(values, dtype=np.int64)
+    except OverflowError:
+        return np.array([int(value) for value in values], dtype=object)

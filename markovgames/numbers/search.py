@@ -1,0 +1,56 @@
+"""Finding the step at which a monotone quantity crosses a level, in as few digits as decide it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from markovgames.errors import TooLargeError
+from markovgames.numbers.kinds import FLOAT, OUT_OF_RANGE, WIDE, Kind
+
+Comparison = Callable[[Kind], tuple[Any, Any]]
+
+
+def at_least(kind: Kind, sides: Comparison, *, roughly: bool = False) -> bool:
+    """Whether `a >= b` for the positive numbers `a, b = sides(...)` of a chain of this kind.
+
+    Floats decide unless the two are close. With `roughly`, they decide even then.
+    """
+    attempts = (FLOAT, *WIDE[:2]) if kind == FLOAT else (FLOAT, WIDE[0], kind, *WIDE[1:])
+    refusal = None
+    for attempt in attempts:
+        try:
+            with attempt.context():
+                a, b = sides(attempt)
+                if attempt == FLOAT and max(a, b) < 1e-290:
+                    continue
+                if roughly or abs(a - b) >= 10 * attempt.epsilon * b:
+                    return bool(a >= b)
+        except OUT_OF_RANGE:
+            continue
+        except TooLargeError as error:
+            if attempt == FLOAT:
+                raise
+            refusal = error
+    if kind == FLOAT:
+        return True  # as near to equal as the floats that were given can say
+    raise refusal or TooLargeError("Two numbers are too close to compare at 4,000 digits.")
+
+
+def first_step(kind: Kind, sides: Callable[[int, Kind], tuple[Any, Any]], least: int = 0) -> int:
+    """Return the first step `k >= least` with `a >= b`, where `a, b = sides(k, ...)`.
+
+    There must be one. For a float chain, a step past 10**12 is right to 1e-12 relative.
+    """
+
+    def reached(step: int, span: int) -> bool:
+        roughly = kind == FLOAT and span * 10**10 < step
+        return at_least(kind, lambda attempt: sides(step, attempt), roughly=roughly)
+
+    if reached(least, least):
+        return least
+    low, high = least, 1 << least.bit_length()
+    while not reached(high, high):
+        low, high = high, 2 * high
+    while high - low > (max(1, high // 10**12) if kind == FLOAT else 1):
+        middle = (low + high) // 2
+        low, high = (low, middle) if reached(middle, high - low) else (middle, high)
+    return high

@@ -1,0 +1,46 @@
+"""The communicating classes of a chain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from markovgames.chain.chain import Chain
+from markovgames.solvers.question import Question
+from markovgames.values.labels import StateSet
+
+
+@dataclass(frozen=True)
+class StateClass:
+    """States that all lead to one another.
+
+    Attributes
+    ----------
+    states
+        The members. They can be passed wherever a set of states is wanted.
+    recurrent
+        Whether the class is closed, so that play which enters it stays for ever.
+    period
+        The greatest common divisor of the lengths of its cycles; 0 for a state on no cycle.
+    """
+
+    states: StateSet
+    recurrent: bool
+    period: int
+
+
+def classify(chain: Chain) -> tuple[StateClass, ...]:
+    """Return the communicating classes, in the order of their first states.
+
+    >>> from markovgames import Chain
+    >>> classify(Chain.from_matrix([[0, 1, 0], [0, 0, 1], [0, 1, 0]]))[1]
+    StateClass(states={1, 2}, recurrent=True, period=2)
+    """
+    question = Question(chain)
+    graph = question.graph()
+    periods = graph.periods()[graph.components]
+    return tuple(
+        StateClass(
+            StateSet(question.labels.at(part)), graph.recurrent.item(part[0]), periods.item(part[0])
+        )
+        for part in graph.classes(np.ones(len(chain), dtype=bool))
+    )

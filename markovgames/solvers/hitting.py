@@ -1,0 +1,232 @@
+"""The time until a chain first reaches a set of states.
+
+The distribution comes from stepping the chain. With u[r] the mean of T**r from each state (counting
+an infinite T as 0), T = 1 + T' gives u[r] = P @ sum of C(r, j) u[j] over j <= r: one solve an
+order.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from markovgames.chain.chain import Chain, checked
+from markovgames.chain.start import StartLaw
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.moves import Moves, mask_of, positions
+from markovgames.linalg.recurrence import Recurrence
+from markovgames.linalg.system import System
+from markovgames.linalg.walk import Walk, growth
+from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind, Scaled
+from markovgames.solvers.question import Question
+from markovgames.solvers.reaching import chances_of
+from markovgames.values.labels import Start, State, Where
+from markovgames.values.random_time import AFTER, Origin, RandomTime, Support
+
+_ONE_GAME = (
+    "These times are different questions about one chain, so in one game they share its moves. "
+    "For the first of several targets use `hitting_time(chain, {a, b})`, and for which comes "
+    "first, `hitting_probability(chain, a, avoid=b)`."
+)
+
+
+def hitting_time(chain: Chain, to: Where, *, start: Start = None) -> RandomTime:
+    """Return the number of steps until `to` is first reached: 0 if play starts there.
+
+    >>> from markovgames import Chain, coin
+    >>> streak = Chain.from_rules(lambda n: coin().map(lambda h: min(n + 1, 3) * h), start=0)
+    >>> hitting_time(streak, 3).mean()
+    14
+    """
+    question = Question(chain, start)
+    return HittingTime(question.moves, question.start, question.labels.mask(to), question.kind)
+
+
+def absorption_time(chain: Chain, *, start: Start = None) -> RandomTime:
+    """Return the number of steps until the game is over, at one of `chain.ends`.
+
+    Being stuck for ever somewhere else is not finishing: the time is then infinite.
+    """
+    question = Question(chain, start)
+    return HittingTime(question.moves, question.start, chain._ends, question.kind)
+
+
+def return_time(chain: Chain, state: State) -> RandomTime:
+    """Return the number of steps, at least 1, until play that starts at `state` is there again."""
+    home, size = checked(chain)._labels.number(state), len(chain)
+    moves = chain._moves.regrouped(np.append(np.arange(size), home), np.arange(size))
+    start = StartLaw(EXACT, np.array([size]), EXACT.full(1, 1))  # a copy of `state`
+    return HittingTime(moves, start, mask_of([home], size + 1), moves.kind, chain._moves)
+
+
+class HittingTime(RandomTime):
+    """The time for `moves` to take `start` into the mask `targets`.
+
+    It works on the live states alone (those that play can meet on its way to a target), followed
+    by three more: lost for ever, just arrived, and arrived earlier.
+    """
+
+    def __init__(
+        self, moves: Moves, start: StartLaw, targets: Array, kind: Kind, source: Moves | None = None
+    ) -> None:
+        self._kind = kind
+        question = np.flatnonzero(targets).tobytes()
+        self._origins = frozenset(
+            [Origin(moves if source is None else source, question, _ONE_GAME)]
+        )
+        graph, size = Graph.of(moves, stop=targets), len(moves)
+        live = np.flatnonzero(
+            graph.reached_from(start.mask(size)) & graph.reaching(targets) & ~targets
+        )
+        self._lost, self._just, self._earlier = range(len(live), len(live) + 3)
+        places = positions(live, size, otherwise=self._lost)
+        places[targets] = self._just
+        fixed = np.array([self._lost, self._earlier, self._earlier])
+        self._reduced, self._start = moves.regrouped(live, places, fixed), start.renamed(places)
+        self._live = np.arange(len(live) + 3) < len(live)
+        self._certain = self._lost not in self._start.states and (
+            np.count_nonzero(self._reduced.columns == self._lost) == 1
+        )
+
+    def _mask(self, *states: int) -> Array:
+        return mask_of(list(states), len(self._live))
+
+    @cached_property
+    def _graph(self) -> Graph:
+        graph = Graph.of(self._reduced, stop=~self._live)
+        return graph.only(graph.columns != self._lost)
+
+    @cached_property
+    def _support(self) -> Support:
+        starts = self._start.mask(len(self._live))
+        first = self._graph.distances(starts)[self._just]
+        if first == math.inf:
+            return Support(math.inf, math.inf, False)
+        last = math.inf if self._graph.inner.any() else self._graph.depth()
+        return Support(int(first), last, self._certain)
+
+    def _moves(self, kind: Kind) -> Any:
+        return self._once(("moves", kind), lambda: self._reduced.to(kind))
+
+    def _system(self, kind: Kind) -> Any:
+        return self._once(("system", kind), lambda: System(self._moves(kind), self._live))
+
+    def _opening(self, kind: Kind) -> Array:
+        return self._start.vector(len(self._live), kind)
+
+    def _indicator(self, mask: Array, kind: Kind) -> Array:
+        return np.where(mask, kind.full(1, 1), kind.full(1, 0))
+
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        def walk() -> Walk:
+            masks = (
+                self._mask(self._earlier),
+                self._mask(self._just),
+                self._live | self._mask(self._lost),
+            )
+            columns = self._indicator(np.column_stack(masks), kind)
+            return Walk(self._moves(kind), self._opening(kind), columns)
+
+        table: Array = self._once(("walk", kind), walk).read(steps)
+        return table
+
+    def _outlook(self, steps: Array, kind: Kind) -> Array:
+        if self._certain:
+            table = self._table(steps, kind)
+            return np.column_stack([table[:, :AFTER].sum(axis=1), table[:, AFTER], table[:, 0] * 0])
+
+        def walk() -> Walk:
+            arrived = self._indicator(self._mask(self._just, self._earlier), kind)
+            pending = self._fate(self._just, kind, NEGLIGIBLE).divided() * self._indicator(
+                self._live, kind
+            )
+            columns = np.column_stack(
+                [arrived, pending, self._fate(self._lost, kind, NEGLIGIBLE).divided()]
+            )
+            return Walk(self._moves(kind), self._opening(kind), columns)
+
+        outlook: Array = self._once(("outlook", kind), walk).read(steps)
+        return outlook
+
+    def _fate(self, end: int, kind: Kind, floor: float) -> Scaled:
+        """Each state's chance of coming to `end`."""
+        return chances_of(self._moves(kind), self._live, self._mask(end), floor * 1e-8)
+
+    def _gains(self, order: int, kind: Kind) -> Scaled:
+        """What each step adds to the moment of this order."""
+        moves = self._moves(kind)
+        if order == 0:
+            return Scaled(moves.into(self._mask(self._just)))
+        if order == 1 and self._certain:
+            return Scaled(kind.full(len(moves), 1))
+        lower = [self._moments(j, kind) for j in range(order)]
+        scale = kind.number(lower[-1].scale)
+        total = sum(u.values * (math.comb(order, j) * scale / u.scale) for j, u in enumerate(lower))
+        return Scaled(moves.backward(total), scale)
+
+    def _moments(self, order: int, kind: Kind) -> Scaled:
+        """The finite moment from every state. Each scale is a multiple of the one before."""
+
+        def work() -> Scaled:
+            if order == 0 and self._certain:
+                return Scaled(kind.full(len(self._live), 1))
+            gains = self._gains(order, kind)
+            found = self._system(kind).collect(gains.values)
+            if order == 0:
+                found.values[self._just] = kind.number(found.scale)
+            return Scaled(found.values, found.scale * gains.scale)
+
+        moments: Scaled = self._once(("moments", order, kind), work)
+        return moments
+
+    def _finite_moment(self, order: int, kind: Kind) -> Any:
+        gains, start = self._gains(order, kind), self._opening(kind)
+        floor = 0.0 if order else NEGLIGIBLE
+        later = self._system(kind).collect_from(start, gains.values, floor) / gains.scale
+        return later if order else later + start[self._just]
+
+    def _finite_variance(self, kind: Kind) -> Any:
+        try:
+            return super()._finite_variance(kind)
+        except ImpreciseError:
+            if kind != FLOAT or not self._certain:
+                raise
+        return self._variance_by_surprises()
+
+    def _variance_by_surprises(self) -> Any:
+        """Add up the squared change that each move makes to the expected total time.
+
+        This suits a nearly certain time, whose second moment would cancel. If the changes from each
+        state do not quite average 0, the deviation is off by at most that bias times the time.
+        """
+        moves, system, start = self._moves(FLOAT), self._system(FLOAT), self._opening(FLOAT)
+        times, firsts = self._moments(1, FLOAT).values, moves.starts[:-1]
+        jumps = times[moves.columns] - times[moves.rows]
+        surprises = (1 + jumps) * self._live[moves.rows]
+        correction = system.collect(np.add.reduceat(moves.weights * surprises, firsts)).values
+        surprises += correction[moves.columns] - correction[moves.rows]
+        bias = abs(np.add.reduceat(moves.weights * surprises, firsts))
+        bias += 5e-16 * np.add.reduceat(moves.weights * (1 + abs(jumps)), firsts)
+        spread = (times - times[start.argmax()]) + (correction - correction[start.argmax()])
+        variance = system.collect_from(start, np.add.reduceat(moves.weights * surprises**2, firsts))
+        variance += start @ (spread - start @ spread) ** 2
+        if bias.max() * np.sqrt(self._moment(2, FLOAT)) > 1e-10 * np.sqrt(variance):
+            raise ImpreciseError
+        return variance
+
+    def _halving(self, kind: Kind) -> Any:
+        # By Markov's inequality, from twice the longest mean time given that it is finite.
+        chances, times = (self._moments(order, kind).divided()[self._live] for order in (0, 1))
+        return 2 * (times / chances).max() + 1 if len(times) else kind.number(1)
+
+    def _recurrence(self, insisting: bool) -> Recurrence | None:
+        moves, live = self._reduced, np.flatnonzero(self._live)
+        bits, last = growth(moves, live), self._support.last
+        if last != math.inf or not len(live):
+            recurrence = Recurrence.finite(last + 1 if len(live) else 1, bits)
+        elif len(live) > (1000 if insisting else 300):
+            return None
+        else:
+            recurrence = Recurrence.of_matrix(moves.dense()[: len(live), : len(live)], bits)
+        return recurrence if self._certain else recurrence.plus_constant()

@@ -1,0 +1,70 @@
+"""Where a chain spends its time in the long run.
+
+Each closed class has one stationary distribution. The time averages from a start mix those by the
+chance of entering each class, and exist for periodic chains too.
+"""
+
+import numpy as np
+
+from markovgames.chain.chain import Chain
+from markovgames.errors import NotUniqueError, some
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.moves import Moves
+from markovgames.linalg.system import System, balance
+from markovgames.numbers.kinds import NEGLIGIBLE, Array, Scaled
+from markovgames.solvers.question import Question
+from markovgames.values.by_state import ByState
+from markovgames.values.labels import Start
+
+
+def only_class(question: Question, graph: Graph, what: str) -> Array:
+    """Return the states of the one closed class, or explain that `what` is not unique."""
+    classes = graph.classes(graph.recurrent)
+    if len(classes) > 1:
+        shown = [f"{{{some(question.labels.at(part[:7]))}}}" for part in classes[:6]]
+        raise NotUniqueError(
+            f"{what} is not unique, because the chain has {len(classes):,} closed classes: "
+            f"{', '.join(shown + ['...'] * (len(classes) > 6))}. Use `long_run(chain, start=...)` "
+            "for the averages from one start, or build the chain of one class."
+        )
+    return classes[0]
+
+
+def stationary(chain: Chain) -> ByState:
+    """Return the distribution that a step leaves unchanged.
+
+    Raises `NotUniqueError` if the chain has more than one closed class; `long_run` answers then.
+
+    >>> from markovgames import Chain
+    >>> stationary(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]], ["sun", "rain"]))
+    {'sun': 5/6, 'rain': 1/6}
+    """
+    question = Question(chain)
+    graph = question.graph()
+    only_class(question, graph, "The stationary distribution")
+    return question.by_state(lambda moves, start: averages(moves, start, graph, graph.recurrent))
+
+
+def long_run(chain: Chain, *, start: Start = None) -> ByState:
+    """Return the share of all time that play spends in each state. Every chain has an answer."""
+    question = Question(chain, start)
+    graph = question.graph()
+    reached = graph.reached_from(question.sources)
+    return question.by_state(lambda moves, start: averages(moves, start, graph, reached))
+
+
+def averages(
+    moves: Moves, start: Array, graph: Graph, reached: Array, floor: float = NEGLIGIBLE
+) -> Scaled:
+    """Return the time averages from `start`, given the mask of the states that it reaches."""
+    kind, closed = moves.kind, np.flatnonzero(graph.recurrent & reached)
+    groups = np.unique(graph.components[closed], return_inverse=True)[1]
+    shares, totals = balance(moves.within(closed), groups, floor)
+    result = kind.full(len(moves), 0)
+    if len(totals) == 1:
+        result[closed] = shares
+        return Scaled(result, totals[0])
+    entries = System(moves, reached & ~graph.recurrent).arrivals(start, floor).values[closed]
+    masses = kind.sums(groups, entries, len(totals))
+    result[closed] = shares / totals[groups] * masses[groups]
+    return Scaled(result, masses.sum())

@@ -1,0 +1,138 @@
+"""Mean passage times between all pairs of states, and Kemeny's constant.
+
+A state of a closed class is sure to be reached from that class and from the states that can end in
+no other. A transient state is sure to be reached from those whose every way out leads through it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from markovgames.chain.chain import Chain
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.moves import MOST_DENSE_ENTRIES, Moves, check_dense, mask_of, positions
+from markovgames.linalg.passage import passage_times
+from markovgames.linalg.system import balance
+from markovgames.numbers.kinds import FLOAT, USE_FLOATS, Array, Number, Scaled
+from markovgames.numbers.readout import Readout
+from markovgames.solvers.long_run import only_class
+from markovgames.solvers.question import Question
+from markovgames.values.by_state import ByPair
+
+MOST_EXACT_ENTRIES = 10**6
+
+
+def first_passage_matrix(chain: Chain) -> ByPair:
+    """Return the mean steps between every two states, read as `M[origin, target]`.
+
+    The diagonal is 0, and an entry is `inf` where arrival is not certain.
+
+    >>> from markovgames import Chain
+    >>> M = first_passage_matrix(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]]))
+    >>> M[0, 1], M[1, 0]
+    (10, 2)
+    """
+    question = Question(chain)
+    check_all_pairs(question, len(chain), "The passage matrix")
+    return ByPair(question.labels, passages_among(question, np.arange(len(chain))))
+
+
+def kemeny_constant(chain: Chain) -> Number:
+    """Return the mean steps to a target drawn from the stationary distribution.
+
+    It is the same from every recurrent state. A target equal to the start takes 0 steps; books that
+    count the return time there give 1 more. Raises `NotUniqueError` for several closed classes.
+    """
+    question = Question(chain)
+    closed = only_class(question, question.graph(), "Kemeny's constant")
+    check_all_pairs(question, len(closed), "Kemeny's constant needs a passage matrix. That")
+
+    def work(moves: Moves, _: Array) -> Number:
+        inner, first = moves.within(closed), np.zeros(len(closed), dtype=int)
+        shares, (total,) = balance(inner, first, floor=0.0)
+        times = passage_times(inner, first[:1], np.arange(len(closed)))
+        return (shares / total * (times.values[0] / times.scale)).sum()
+
+    return question.number(work)
+
+
+def check_all_pairs(question: Question, size: int, what: str) -> None:
+    """Refuse a question that needs a number for every pair of `size` states."""
+    remedy = "Ask about one target at a time with `mean_hitting_times`, or shrink it with `lump`."
+    check_dense(size, what, MOST_DENSE_ENTRIES, remedy)
+    if question.kind != FLOAT:
+        check_dense(size, what, MOST_EXACT_ENTRIES, f"That limit is for fractions. {USE_FLOATS}")
+
+
+def passages_among(question: Question, states: Array) -> Readout:
+    """Return the mean passage times between the distinct `states`."""
+    graph, count = question.graph(), len(states)
+    place = positions(states, graph.size)
+    reached = graph.reached_from(place >= 0)
+    gates = _gates(graph, states)
+
+    def blocks(moves: Moves) -> Iterator[tuple[Array, Array, Array | bool, Scaled]]:
+        for part, targets in _basins(graph, reached, states):
+            origins, local = part[place[part] >= 0], positions(part, graph.size)
+            yield (
+                origins,
+                targets,
+                True,
+                passage_times(moves.within(part), local[origins], local[targets]),
+            )
+        if gates:
+            # Send play round again from the closed classes. That changes no certain passage.
+            part = np.flatnonzero(reached & ~graph.recurrent)
+            origins, targets = part[place[part] >= 0], np.array(list(gates))
+            local = positions(part, graph.size, otherwise=len(part))
+            times = passage_times(_recycled(moves, part, local), local[origins], local[targets])
+            yield (
+                origins,
+                targets,
+                np.column_stack([sure[origins] for sure in gates.values()]),
+                times,
+            )
+
+    def work(moves: Moves, _: Array) -> Readout:
+        values, scales = moves.kind.full((count, count), 0), moves.kind.full(count, 1)
+        finite = np.eye(count, dtype=bool)
+        for origins, targets, sure, times in blocks(moves):
+            cells = np.ix_(place[origins], place[targets])
+            values[cells], finite[cells] = np.where(sure, times.values, values[0, 0] * 0), sure
+            scales[place[targets]] = times.scale
+        return Readout(moves.kind, Scaled(values, scales), ~finite)
+
+    return question.run(work)
+
+
+def _basins(graph: Graph, reached: Array, states: Array) -> Iterator[tuple[Array, Array]]:
+    """For each closed class that holds any of `states`: those sure to end in it, and those held."""
+    closed = states[graph.recurrent[states]]
+    for component in np.unique(graph.components[closed]):
+        inside = graph.components == component
+        sure = inside if inside.all() else ~graph.reaching(graph.recurrent & ~inside)
+        yield np.flatnonzero(sure & reached), closed[graph.components[closed] == component]
+
+
+def _gates(graph: Graph, states: Array) -> dict[int, Array]:
+    """Find the transient `states` that others of them must pass, each with the mask of those."""
+    if graph.recurrent[states].all():
+        return {}
+    onward = graph.next_towards(graph.recurrent)[~graph.recurrent]
+    candidates = mask_of(onward, graph.size) & ~graph.recurrent  # a gate is on the shortest way out
+    gates = {}
+    for gate in states[candidates[states]].tolist():
+        sure = ~graph.only(graph.rows != gate).reaching(graph.recurrent)
+        if np.count_nonzero(sure[states]) > 1:
+            gates[gate] = sure
+    return gates
+
+
+def _recycled(moves: Moves, part: Array, local: Array) -> Moves:
+    """Return the chain on `part` and a hub, which takes in all that leave and deals them out."""
+    kind, size = moves.kind, len(part)
+    inner = moves.regrouped(part, local, np.zeros(1, dtype=int))
+    rows = np.concatenate([inner.rows[:-1], np.full(size, size)])
+    columns = np.concatenate([inner.columns[:-1], np.arange(size)])
+    chances = np.concatenate([inner.chances[:-1], kind.full(size, 1) / size])
+    return Moves.from_chances(kind, rows, columns, chances, size + 1)

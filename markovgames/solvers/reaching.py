@@ -1,0 +1,103 @@
+"""Whether play reaches a set of states, where it ends, and the mean time from every start.
+
+The chance h of reaching a target solves h = P h on the states where it is neither 0 nor 1, and the
+mean time t solves t = 1 + P t on the states that are sure to arrive.
+"""
+
+import numpy as np
+
+from markovgames.chain.chain import Chain
+from markovgames.errors import InvalidChainError, some
+from markovgames.linalg.moves import Moves
+from markovgames.linalg.system import System
+from markovgames.numbers.kinds import NEGLIGIBLE, Array, Number, Scaled
+from markovgames.solvers.question import Question
+from markovgames.values.by_state import ByState
+from markovgames.values.labels import Labels, Start, Where
+
+
+class Goal:
+    """Reaching `to` before `avoid`: the masks of where that is possible, certain, and in doubt."""
+
+    def __init__(self, question: Question, to: Where, avoid: Where = None) -> None:
+        self.targets = question.labels.mask(to)
+        avoided = question.labels.mask([] if avoid is None else avoid)
+        if (both := np.flatnonzero(self.targets & avoided)).size:
+            raise InvalidChainError(
+                f"Both `to` and `avoid` hold {some(question.labels.at(both))}. "
+                "Put each state in only one of them."
+            )
+        self.graph = question.graph(stop=self.targets | avoided)
+        self.possible, self.certain = self.graph.arrival(self.targets)
+        self.doubtful = self.possible & ~self.certain
+
+
+def chances_of(moves: Moves, doubtful: Array, certain: Array, floor: float = 0.0) -> Scaled:
+    """Return each state's chance of leaving the mask `doubtful` for the mask `certain`."""
+    found = System(moves, doubtful).collect(moves.into(certain), floor)
+    found.values[certain] = moves.kind.number(found.scale)
+    return found
+
+
+def hitting_probability(
+    chain: Chain, to: Where, *, avoid: Where = None, start: Start = None
+) -> Number:
+    """Return the chance of ever reaching `to`, and of doing so before `avoid` if that is given.
+
+    >>> from markovgames import Chain
+    >>> walk = Chain.from_rules(lambda x: {x - 1: "1/2", x + 1: "1/2"}, start=3, until={0, 10})
+    >>> hitting_probability(walk, 10), hitting_probability(walk, 5, avoid=2)
+    (3/10, 1/3)
+    """
+    question = Question(chain, start)
+    goal = Goal(question, to, avoid)
+    if goal.certain[question.sources].all():
+        return question.kind.export(1)
+    inside = goal.doubtful & goal.graph.reached_from(question.sources)
+
+    def work(moves: Moves, start: Array) -> Number:
+        later = System(moves, inside).collect_from(start, moves.into(goal.certain), NEGLIGIBLE)
+        return later + moves.kind.total(start[goal.certain])
+
+    return question.number(work, chance=True)
+
+
+def hitting_probabilities(chain: Chain, to: Where, *, avoid: Where = None) -> ByState:
+    """Return `hitting_probability` from every starting state."""
+    question = Question(chain)
+    goal = Goal(question, to, avoid)
+    return question.by_state(
+        lambda moves, _: chances_of(moves, goal.doubtful, goal.certain, NEGLIGIBLE), chances=True
+    )
+
+
+def mean_hitting_times(chain: Chain, to: Where) -> ByState:
+    """Return the mean steps to `to` from every starting state: `inf` where it may never come."""
+    question = Question(chain)
+    goal = Goal(question, to)
+
+    def work(moves: Moves, _: Array) -> Scaled:
+        return System(moves, goal.certain & ~goal.targets).collect(moves.kind.full(len(moves), 1))
+
+    return question.by_state(work, infinite=~goal.certain)
+
+
+def absorption_probabilities(chain: Chain, *, start: Start = None) -> ByState:
+    """Return the chance of finishing at each of `chain.ends`.
+
+    They sum to less than 1 if the game may go on for ever.
+
+    >>> from markovgames import Chain
+    >>> walk = Chain.from_rules(lambda x: {x - 1: "1/2", x + 1: "1/2"}, start=3, until={0, 10})
+    >>> absorption_probabilities(walk)
+    {0: 7/10, 10: 3/10}
+    """
+    question, ends = Question(chain, start), np.flatnonzero(chain._ends)
+    graph = question.graph(stop=chain._ends)
+    inside = graph.reached_from(question.sources) & graph.reaching(chain._ends) & ~chain._ends
+
+    def work(moves: Moves, start: Array) -> Scaled:
+        found = System(moves, inside).arrivals(start, NEGLIGIBLE)
+        return Scaled(found.values[ends], found.values.sum())
+
+    return question.by_state(work, labels=Labels(question.labels.at(ends)), chances=True)

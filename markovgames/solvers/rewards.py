@@ -1,0 +1,184 @@
+"""Expected payments: in total until the game is over, and per step in the long run."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from markovgames.chain.chain import Chain
+from markovgames.errors import InvalidChainError, brief, some
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.moves import Moves, mask_of
+from markovgames.linalg.system import System, balance
+from markovgames.numbers.kinds import FLOAT, Array, ImpreciseError, Kind, Number, highest
+from markovgames.numbers.parsing import Column, parse, parse_all
+from markovgames.solvers.long_run import averages
+from markovgames.solvers.question import Question
+from markovgames.values.by_state import number_pair
+from markovgames.values.labels import Start, Where, call
+
+PerState = Callable[[Any], Any] | Mapping[Any, Any] | Number
+PerMove = Callable[[Any, Any], Any] | Mapping[Any, Any] | Number
+
+
+def expected_reward(
+    chain: Chain,
+    *,
+    per_state: PerState = None,
+    per_move: PerMove = None,
+    until: Where = None,
+    start: Start = None,
+) -> Number:
+    """Return the mean total of the payments made before `until` is reached.
+
+    Parameters
+    ----------
+    per_state
+        Paid on each step taken from a state: a function of the state, a mapping (0 for a state
+        that it leaves out) or one number.
+    per_move
+        Paid on each move: a function of the two states, a mapping of `(a, b)` pairs, a dict of
+        dicts or one number. With neither this nor `per_state`, the rules' own rewards are paid.
+    until
+        Where payments stop; by default, `chain.ends`.
+
+    Notes
+    -----
+    If play may go on for ever and keep paying, the total is `inf` or `-inf` by the sign of the
+    long-run rate. Where payments of both signs leave it with no value, that is an error.
+
+    Examples
+    --------
+    >>> from markovgames import Chain
+    >>> def roll(_):  # collect each roll of a die until it shows 1
+    ...     return [("out" if face == 1 else "in", "1/6", face) for face in range(1, 7)]
+    >>> expected_reward(Chain.from_rules(roll, start="in", until="out"))
+    21
+    """
+    question = Question(chain, start)
+    stop = chain._ends if until is None else question.labels.mask(until)
+    graph = question.graph(stop)
+    paying = graph.reached_from(question.sources) & ~stop
+    pay = _Payments(chain, question, paying, per_state, per_move)
+    endless = paying & graph.recurrent
+    if endless.any() and (
+        sign := question.run(lambda moves, _: _drift(pay, moves, graph, endless))
+    ):
+        return sign * math.inf
+
+    def work(moves: Moves, start: Array) -> Number:
+        return System(moves, paying & ~endless).collect_from(start, pay.per_step(moves)[0])
+
+    return question.number(work)
+
+
+def reward_rate(
+    chain: Chain, *, per_state: PerState = None, per_move: PerMove = None, start: Start = None
+) -> Number:
+    """Return the mean payment a step in the long run. Payments are as in `expected_reward`."""
+    question = Question(chain, start)
+    graph = question.graph()
+    reached = graph.reached_from(question.sources)
+    pay = _Payments(chain, question, reached & graph.recurrent, per_state, per_move)
+
+    def work(moves: Moves, start: Array) -> Number:
+        gains, sizes = pay.per_step(moves)
+        shares = averages(moves, start, graph, reached)
+        if moves.kind == FLOAT and shares.divided() @ sizes < 1e-280 * sizes.max():
+            raise ImpreciseError  # shares too small for a float may matter
+        return (shares.values * gains).sum() / shares.scale
+
+    return question.number(work)
+
+
+class _Payments:
+    """What is paid on the moves out of the mask `paying`. It raises the question's kind to fit."""
+
+    def __init__(
+        self, chain: Chain, question: Question, paying: Array, per_state: Any, per_move: Any
+    ) -> None:
+        self.labels, moves = question.labels, question.moves
+        states = np.flatnonzero(paying)
+        self._moves, self._owners = moves.leaving(states)
+        self._own: Array | None = None
+        self._by_state = None if per_state is None else self._read_states(per_state, states)
+        self._by_move = None if per_move is None else self._read_moves(per_move, moves)
+        if per_state is None and per_move is None:
+            if chain._rewards is None:
+                raise InvalidChainError(
+                    "This chain has no rewards of its own. Pass `per_state` or `per_move`, or have "
+                    "`step` return (next, chance, reward) triples."
+                )
+            self._own = chain._rewards[self._moves]
+        given = [column.kind for column in (self._by_state, self._by_move) if column is not None]
+        question.kind = highest([question.kind, *given])
+
+    def _read_states(self, pay: Any, states: Array) -> Column:
+        labels = self.labels.at(states)
+        if hasattr(pay, "items"):
+            table = {self.labels.number(state): value for state, value in pay.items()}
+            values = [table.get(state, 0) for state in states.tolist()]
+        elif callable(pay):
+            values = [call(pay, state, "`per_state`") for state in labels]
+        else:
+            values = [parse(pay, lambda: "`per_state` is no function or mapping: it")] * len(labels)
+        return parse_all(values, lambda i: f"The reward of state {brief(labels[i])}")
+
+    def _read_moves(self, pay: Any, moves: Moves) -> Column:
+        origins, targets = moves.rows[self._moves], moves.columns[self._moves]
+        pairs = list(zip(self.labels.at(origins), self.labels.at(targets), strict=True))
+        if hasattr(pay, "items"):
+            table: dict[tuple[int, int], Any] = {}
+            for key, value in pay.items():
+                if isinstance(value, Mapping):
+                    table |= {number_pair(self.labels, (key, b)): v for b, v in value.items()}
+                else:
+                    table[number_pair(self.labels, key)] = value
+            values = [table.get(p, 0) for p in zip(origins.tolist(), targets.tolist(), strict=True)]
+        elif callable(pay):
+            values = [call(pay, a, "`per_move`", b) for a, b in pairs]
+        else:
+            values = [parse(pay, lambda: "`per_move` is no function or mapping: it")] * len(pairs)
+        return parse_all(
+            values,
+            lambda i: f"The reward of the move from {brief(pairs[i][0])} to {brief(pairs[i][1])}",
+        )
+
+    def _per_move(self, kind: Kind) -> Array:
+        paid = kind.full(len(self._moves), 0) if self._own is None else kind.array(self._own)
+        if self._by_state is not None:
+            paid = paid + self._by_state.to(kind)[self._owners]
+        if self._by_move is not None:
+            paid = paid + self._by_move.to(kind)
+        return paid
+
+    def per_step(self, moves: Moves) -> tuple[Array, Array]:
+        """Return each state's mean payment on its next step, and the mean size of that payment."""
+        with np.errstate(under="raise"):
+            gains = moves.chances[self._moves] * self._per_move(moves.kind)
+        rows = moves.rows[self._moves]
+        return moves.kind.sums(rows, gains, len(moves)), moves.kind.sums(
+            rows, abs(gains), len(moves)
+        )
+
+
+def _drift(pay: _Payments, moves: Moves, graph: Graph, endless: Array) -> int:
+    """Return the sign of the infinite total in the closed classes `endless`: 0 if none pays."""
+    kind, (gains, sizes) = moves.kind, pay.per_step(moves)
+    active = mask_of(graph.components[endless & (sizes != 0)], graph.size)[graph.components]
+    if not active.any():
+        return 0
+    states = np.flatnonzero(active)
+    groups = np.unique(graph.components[states], return_inverse=True)[1]
+    shares, totals = balance(moves.within(states), groups, floor=0.0)
+    rates, spans = (
+        kind.sums(groups, shares * part[states], len(totals)) for part in (gains, sizes)
+    )
+    noise = spans / 10**12 if kind.epsilon else spans * 0
+    if (rates > noise).all() or (rates < -noise).all():
+        return 1 if rates[0] > 0 else -1
+    raise InvalidChainError(
+        f"Play may go on for ever among {some(pay.labels.at(states[:7]))}, with payments of both "
+        "signs, so their total has no mean. Stop it with `until`, or ask for `reward_rate`."
+    )

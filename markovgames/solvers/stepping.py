@@ -1,0 +1,129 @@
+"""Where play is after a number of steps, and how often it has been in each state."""
+
+import math
+
+import numpy as np
+
+from markovgames.chain.chain import Chain
+from markovgames.errors import TooLargeError
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.moves import Moves, positions
+from markovgames.linalg.system import System
+from markovgames.linalg.walk import MOST_STEPS, Walk
+from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, Array, Scaled
+from markovgames.numbers.parsing import whole_number
+from markovgames.progress import Progress
+from markovgames.solvers.long_run import averages
+from markovgames.solvers.question import Question
+from markovgames.values.by_state import ByState
+from markovgames.values.labels import Start
+
+_SETTLING_WORK = 10**10
+
+
+def distribution_after(chain: Chain, steps: int, *, start: Start = None) -> ByState:
+    """Return the chance of each state after `steps` steps. In floats, `steps` may be huge.
+
+    >>> from markovgames import Chain
+    >>> distribution_after(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]]), 2)
+    {0: 43/50, 1: 7/50}
+    """
+    question, steps = Question(chain, start), whole_number(steps, "steps")
+    reached = _within_reach(question, steps)
+
+    def work(moves: Moves, start: Array) -> Scaled:
+        inner = _restricted(moves, reached)
+        opening = np.append(start[reached], start[:1] * 0)
+        try:
+            return _spread(Walk(inner, opening).after(steps), reached, moves)
+        except TooLargeError:
+            if (limit := _settled(inner, opening, steps)) is None:
+                raise
+        return _spread(limit, reached, moves)
+
+    return question.by_state(work, chances=True)
+
+
+def expected_visits(chain: Chain, *, steps: int | None = None, start: Start = None) -> ByState:
+    """Return the mean number of times that play is in each state, the start included.
+
+    The count is over times 0 to `steps`, or for ever. For ever, it is `inf` at every recurrent
+    state that can be reached, and that includes the ends.
+    """
+    question = Question(chain, start)
+    if steps is None:
+        graph = question.graph()
+        met = graph.reached_from(question.sources)
+        return question.by_state(
+            lambda moves, start: System(moves, met & ~graph.recurrent).visits(start, NEGLIGIBLE),
+            infinite=met & graph.recurrent,
+        )
+    horizon = whole_number(steps, "steps")
+    reached = _within_reach(question, horizon)
+
+    def work(moves: Moves, start: Array) -> Scaled:
+        walk = Walk(_restricted(moves, reached), np.append(start[reached], start[:1] * 0))
+        return _spread(walk.through(horizon), reached, moves)
+
+    return question.by_state(work)
+
+
+def _within_reach(question: Question, steps: int) -> Array:
+    distances = question.graph().distances(question.sources)
+    return np.flatnonzero(distances <= min(steps, len(distances)))
+
+
+def _restricted(moves: Moves, reached: Array) -> Moves:
+    """Keep the states `reached`, and one more that stands for the rest."""
+    beyond = len(reached)
+    return moves.regrouped(reached, positions(reached, len(moves), beyond), np.array([beyond]))
+
+
+def _spread(found: Scaled, reached: Array, moves: Moves) -> Scaled:
+    values = moves.kind.full(len(moves), 0)
+    values[reached] = found.values[:-1]
+    return Scaled(values, found.scale)
+
+
+def _settled(moves: Moves, start: Array, steps: int) -> Scaled | None:
+    """Answer for a step that is out of reach, if play can be shown to have settled before it."""
+    graph = Graph.of(moves)
+    if moves.kind != FLOAT:
+        vectors = Walk(moves, start).vectors()
+        early = [next(vectors) for _ in range(34 if moves.kind == EXACT else 0)][-2:]
+        return early[0] if early and (early[0].divided() == early[1].divided()).all() else None
+    passing = ~graph.recurrent
+    longest = System(moves, passing).collect(np.ones(len(moves))).values.max()
+    # By Markov's inequality, each 3 * longest steps leave at most a third of the passing chance.
+    over = math.ceil(3 * longest) * 700
+    if over > steps:
+        return None
+    period = math.lcm(*graph.periods()[graph.components[graph.recurrent]].tolist())
+    if period * len(moves.rows) > 10**8:
+        return None
+    limit = _limit(moves, start, period, steps % period)
+    if moves.absorbing[graph.recurrent].all():
+        return Scaled(limit)
+    most = min(steps, MOST_STEPS // 10, _SETTLING_WORK // len(moves.rows))
+    with Progress("Stepping", most) as progress:
+        for step, vector in zip(range(most), Walk(moves, start).vectors(), strict=False):
+            # A step never widens the range of the ratios to the limit.
+            if (steps - step) % (8 * period) == 0:
+                close = abs(vector.values - limit) <= 1e-11 * limit + 1e-312
+                lowest = limit[limit > 0].min()
+                if close[~passing].all() and vector.values[passing].sum() <= 1e-11 * lowest:
+                    return Scaled(limit)
+            progress.reach(step)
+    return None
+
+
+def _limit(moves: Moves, start: Array, period: int, phase: int) -> Array:
+    """Return the limit of the distribution along the steps that are `phase` modulo `period`."""
+    size, phases = len(moves), np.arange(period)[:, None]
+    rows, columns = moves.rows + size * phases, moves.columns + size * ((phases + 1) % period)
+    weights = np.tile(moves.weights, period)
+    clocked = Moves.from_chances(FLOAT, rows.ravel(), columns.ravel(), weights, size * period)
+    opening, graph = np.pad(start, (0, size * (period - 1))), Graph.of(clocked)
+    shares = averages(clocked, opening, graph, graph.reached_from(opening > 0)).divided()
+    limit: Array = shares[phase * size : (phase + 1) * size] * period
+    return limit

@@ -1,0 +1,1 @@
+"""The values that users give and receive: dice, labelled numbers and random times."""

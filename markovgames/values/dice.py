@@ -1,0 +1,82 @@
+"""Dice, coins, and several of them thrown together."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+from markovgames.errors import InvalidChainError, brief
+from markovgames.numbers.parsing import parse, whole_number
+from markovgames.values.distribution import Distribution, check_size
+
+
+def die(faces: int | Iterable[Any]) -> Distribution:
+    """Return a fair die: numbered from 1 to `faces`, or with the faces listed.
+
+    >>> (die(6) + die(6))[7]
+    1/6
+    >>> die(["hit", "miss", "miss"])
+    Distribution({'hit': 1/3, 'miss': 2/3})
+    """
+    if type(faces) is int and 0 < faces <= 1000:
+        return _common_die(faces)
+    if isinstance(faces, Mapping):
+        raise InvalidChainError(
+            "`die` takes a number of sides or a list of equally likely faces. "
+            "For a mapping of faces to counts, use `Distribution(mapping, normalize=True)`."
+        )
+    if not isinstance(faces, Iterable):
+        return _numbered_die(whole_number(faces, "faces", least=1))
+    listed = list(faces)
+    if not listed:
+        raise InvalidChainError("A die needs at least one face, and the list is empty.")
+    return _numbered_die(len(listed)).map(lambda side: listed[side - 1])
+
+
+def _numbered_die(sides: int) -> Distribution:
+    check_size(sides)
+    return Distribution._of(dict.fromkeys(range(1, sides + 1), 1), sides)
+
+
+_common_die = lru_cache(maxsize=64)(_numbered_die)
+_FAIR_COIN = die([True, False])
+
+
+def coin(p: Any = None) -> Distribution:
+    """Return a coin that shows True with chance `p`, and False otherwise. It is fair by default.
+
+    >>> coin("1/3")
+    Distribution({True: 1/3, False: 2/3})
+    """
+    if p is None:
+        return _FAIR_COIN
+    chance = parse(p, lambda: "The coin's chance")
+    if not 0 <= chance <= 1:
+        raise InvalidChainError(f"The coin's chance is {brief(p)}. Give one from 0 to 1.")
+    heads, total = (chance, 1.0) if isinstance(chance, float) else chance.as_integer_ratio()
+    sides = {True: heads, False: total - heads}
+    return Distribution._of({side: weight for side, weight in sides.items() if weight}, total)
+
+
+def joint(*laws: Distribution) -> Distribution:
+    """Return the law of the tuple of one independent draw from each of `laws`.
+
+    >>> joint(die(6), coin())[6, True]
+    1/12
+    """
+    for law in laws:
+        if not isinstance(law, Distribution):
+            raise InvalidChainError(
+                f"`joint` takes distributions, one an argument, and was given {brief(law)}. "
+                "Unpack a list with `joint(*dice)`, and wrap a mapping in `Distribution`."
+            )
+    check_size(math.prod(map(len, laws)))
+    total = math.prod(law._total for law in laws)
+    weights: list[Iterable[Any]] = [law._weights.values() for law in laws]
+    if isinstance(total, float):
+        weights = [[w / law._total for w in law._weights.values()] for law in laws]
+    chances = map(math.prod, product(*weights))
+    outcomes = product(*(law._weights for law in laws))
+    merged = dict(zip(outcomes, chances, strict=True))
+    return Distribution._of(merged, 1.0 if isinstance(total, float) else total)

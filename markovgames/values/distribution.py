@@ -1,0 +1,207 @@
+"""A finite law: what a die, a coin or a draw can give, and with what chance."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import islice
+from typing import Any
+
+from markovgames.errors import InvalidChainError, TooLargeError, UnknownStateError, brief, some
+from markovgames.numbers.fraction import Exact
+from markovgames.numbers.kinds import FLOAT, Number
+from markovgames.numbers.parsing import parse, parse_all
+from markovgames.values.labels import check_distinct, unhashable
+
+MOST_OUTCOMES = 10**7
+
+
+class Distribution(Mapping[Any, Number]):
+    """A read-only mapping of outcomes to their chances, which sum to 1.
+
+    Parameters
+    ----------
+    chances
+        A mapping, or `(outcome, chance)` pairs in which repeats add up.
+    normalize
+        Take the numbers as counts or weights, and divide them by their sum.
+
+    Examples
+    --------
+    >>> weather = Distribution({"sun": "2/3", "rain": "1/3"})
+    >>> weather.map(lambda sky: 5 if sky == "rain" else 2).mean()
+    3
+    """
+
+    # Exact weights are integers over `_total`. Float weights are chances, and `_total` is 1.0.
+    __slots__ = ("_total", "_weights")
+    _weights: dict[Any, Any]
+    _total: Any
+
+    def __init__(
+        self, chances: Mapping[Any, Any] | Iterable[tuple[Any, Any]], *, normalize: bool = False
+    ) -> None:
+        outcomes, given = _pairs(chances)
+        column = parse_all(given, lambda i: f"The chance of {brief(outcomes[i])}")
+        total: Any = 1.0 if column.kind == FLOAT else math.lcm(*column.bottoms.tolist())
+        parts = zip(column.tops.tolist(), column.bottoms.tolist(), strict=True)
+        weights = [top * (total // bottom) for top, bottom in parts]
+        for outcome, weight, chance in zip(outcomes, weights, given, strict=True):
+            if weight < 0:
+                raise InvalidChainError(
+                    f"The chance of {brief(outcome)} is negative: {brief(chance)}. Give 0 or more."
+                )
+        found = math.fsum(weights) if column.kind == FLOAT else sum(weights)
+        close = abs(found - 1) <= column.rounding if column.kind == FLOAT else found == total
+        if not found or not (close or normalize):
+            raise InvalidChainError(
+                f"The chances of {some(outcomes) or 'no outcomes'} sum to "
+                f"{_ratio(found, total)!r}, not 1. Correct them, or pass `normalize=True` to a "
+                "Distribution of counts."
+            )
+        if column.kind == FLOAT:
+            weights = weights if abs(found - 1) < 3e-16 else [weight / found for weight in weights]
+        merged = _merge(pair for pair in zip(outcomes, weights, strict=True) if pair[1])
+        self._weights, self._total = merged, 1.0 if column.kind == FLOAT else found
+
+    @classmethod
+    def _of(cls, weights: dict[Any, Any], total: Any) -> Distribution:
+        self = object.__new__(Distribution)
+        self._weights, self._total = weights, total
+        return self
+
+    def __getitem__(self, outcome: Any) -> Number:
+        try:
+            return _ratio(self._weights[outcome], self._total)
+        except KeyError:
+            raise UnknownStateError(
+                f"{brief(outcome)} is not an outcome. The outcomes are {some(self)}. "
+                "Use `.get(outcome, 0)` to read 0 for the others."
+            ) from None
+
+    def __contains__(self, outcome: object) -> bool:
+        return outcome in self._weights
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._weights)
+
+    def __len__(self) -> int:
+        return len(self._weights)
+
+    def __repr__(self) -> str:
+        return f"Distribution({listing(self)})"
+
+    def map(self, function: Callable[[Any], Any]) -> Distribution:
+        """Return the law of `function(outcome)`. A result that is itself a law is drawn from.
+
+        >>> from markovgames import die
+        >>> die(2).map(lambda first: die(3) if first == 2 else 1)
+        Distribution({1: 2/3, 2: 1/6, 3: 1/6})
+        """
+        results = [*map(function, self._weights)]
+        try:
+            weights = dict(zip(results, self._weights.values()))  # noqa: B905
+        except TypeError:
+            return self._flattened(results)
+        if len(weights) < len(results):
+            weights = _merge(zip(results, self._weights.values()))  # noqa: B905
+        return self._of(weights, self._total)
+
+    def _flattened(self, results: Sequence[Any]) -> Distribution:
+        laws = [r if isinstance(r, Distribution) else None for r in results]
+        totals = [self._total, *(law._total for law in laws if law is not None)]
+        exact = float not in set(map(type, totals))
+        common = math.lcm(*totals[1:]) if exact else 1.0
+        pairs: list[tuple[Any, Any]] = []
+        for result, law, weight in zip(results, laws, self._weights.values(), strict=True):
+            if law is None:
+                pairs.append((result, weight * common if exact else weight / self._total))
+            elif exact:
+                share = weight * (common // law._total)
+                pairs += [(outcome, w * share) for outcome, w in law._weights.items()]
+            else:
+                share = weight / self._total
+                pairs += [(outcome, w / law._total * share) for outcome, w in law._weights.items()]
+        return self._of(_merge(pairs), self._total * common if exact else 1.0)
+
+    def _combine(self, other: Any, operation: Callable[[Any, Any], Any]) -> Distribution:
+        if not isinstance(other, Distribution):
+            return self.map(lambda outcome: operation(outcome, other))
+        check_size(len(self) * len(other))
+        return self.map(lambda a: other.map(lambda b: operation(a, b)))
+
+    def __add__(self, other: Any) -> Distribution:
+        """The law of the sum with a constant, or with an independent draw from another law."""
+        return self._combine(other, operator.add)
+
+    def __radd__(self, other: Any) -> Distribution:
+        return self.map(lambda outcome: other + outcome)
+
+    def __sub__(self, other: Any) -> Distribution:
+        return self._combine(other, operator.sub)
+
+    def __rsub__(self, other: Any) -> Distribution:
+        return self.map(lambda outcome: other - outcome)
+
+    def mean(self) -> Number:
+        """Return the expected value of outcomes that are numbers."""
+        values = []
+        for outcome in self._weights:
+            if not isinstance(outcome, numbers.Number):
+                raise InvalidChainError(
+                    f"The outcome {brief(outcome)} is not a number, so there is no mean. "
+                    "Give each outcome a value with `.map` first."
+                )
+            values.append(parse(outcome, lambda: "An outcome"))
+        if float in {type(self._total), *map(type, values)}:
+            pairs = zip(values, self._weights.values(), strict=True)
+            return math.fsum(value * (weight / self._total) for value, weight in pairs)
+        return Exact(Fraction(sum(map(operator.mul, values, self._weights.values())), self._total))
+
+
+def check_size(outcomes: int) -> None:
+    """Refuse a law too large to list."""
+    if outcomes > MOST_OUTCOMES:
+        raise TooLargeError(
+            f"This law would list {brief(outcomes)} outcomes, past the limit of {MOST_OUTCOMES:,}. "
+            "Combine the dice a few at a time, keeping only what matters with `.map`."
+        )
+
+
+def listing(values: Mapping[Any, Any], most: int = 12) -> str:
+    """Show the first entries of a mapping."""
+    shown = [f"{brief(key)}: {values[key]!r}" for key in islice(values, most)]
+    more = [f"... and {len(values) - most:,} more"] if len(values) > most else []
+    return f"{{{', '.join(shown + more)}}}"
+
+
+def _ratio(weight: Any, total: Any) -> Number:
+    return float(weight) if type(total) is float else Exact(weight, total)
+
+
+def _pairs(chances: Any) -> tuple[list[Any], list[Any]]:
+    try:
+        pairs = [(a, b) for a, b in (chances.items() if hasattr(chances, "items") else chances)]
+    except (TypeError, ValueError):
+        raise InvalidChainError(
+            f"{brief(chances)} is not a mapping of outcomes to chances, or pairs of them. "
+            "For equally likely outcomes, use `die([...])`."
+        ) from None
+    return [outcome for outcome, _ in pairs], [chance for _, chance in pairs]
+
+
+def _merge(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    weights: dict[Any, Any] = {}
+    first: dict[Any, Any] = {}
+    for outcome, weight in pairs:
+        try:
+            known = first.setdefault(outcome, outcome)
+        except TypeError:
+            raise unhashable(outcome, "The outcome") from None
+        if known is not outcome:
+            check_distinct(known, outcome)
+        weights[outcome] = weights.get(outcome, 0) + weight
+    return weights

@@ -1,0 +1,356 @@
+"""The number of steps until something happens."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from markovgames.errors import InvalidChainError, TooLargeError, brief
+from markovgames.linalg.recurrence import Recurrence
+from markovgames.numbers.kinds import (
+    EXACT,
+    FLOAT,
+    NEGLIGIBLE,
+    Array,
+    ImpreciseError,
+    Kind,
+    Number,
+    Scaled,
+    reliably,
+)
+from markovgames.numbers.parsing import parse, whole_number
+from markovgames.numbers.readout import Readout
+from markovgames.numbers.search import at_least, first_step
+from markovgames.values.distribution import Distribution
+
+BEFORE, AT, AFTER = range(3)
+MOST_ORDER = 200
+
+
+class Support(NamedTuple):
+    """The least and greatest finite values (`inf` if there is none), and whether one is certain."""
+
+    first: Any
+    last: Any
+    certain: bool
+
+
+class Origin(NamedTuple):
+    """Where a time's randomness comes from.
+
+    Two times of one `source` are not independent players, unless they ask the same `question` of
+    it.
+    """
+
+    source: Hashable
+    question: Hashable | None
+    advice: str
+
+
+class RandomTime(ABC):
+    """A random number of steps, which may be infinite. Its methods follow `scipy.stats`.
+
+    Nothing is computed until it is asked for, and moments are kept. Steps and levels may be scalars
+    or arrays; exact results come in arrays of objects.
+
+    >>> T = RandomTime.from_pmf({1: "1/2", 3: "1/2"})
+    >>> T.mean(), T.cdf(2), T.ppf(0.75)
+    (2, 1/2, 3)
+    """
+
+    # A subclass supplies these, and the abstract methods. Each of those is asked for its answer in
+    # a given kind: the time's own, or one that rounds.
+    _kind: Kind
+    _origins: frozenset[Origin] = frozenset()
+
+    @property
+    @abstractmethod
+    def _support(self) -> Support: ...
+
+    @abstractmethod
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        """For each k of the sorted, distinct `steps`: P(T < k), P(T = k) and P(T > k)."""
+
+    @abstractmethod
+    def _outlook(self, steps: Array, kind: Kind) -> Array:
+        """For each k of the sorted, distinct `steps`: P(T <= k), P(k < T < inf) and P(T = inf)."""
+
+    @abstractmethod
+    def _finite_moment(self, order: int, kind: Kind) -> Any:
+        """The mean of `T**order`, with 0 for an infinite T."""
+
+    @abstractmethod
+    def _halving(self, kind: Kind) -> Any:
+        """A number of steps over which P(k < T < inf) at least halves, from any k."""
+
+    @abstractmethod
+    def _recurrence(self, insisting: bool) -> Recurrence | None:
+        """The recurrence that the exact P(T > k) obeys, or None if that is too costly to find."""
+
+    def _finite_variance(self, kind: Kind) -> Any:
+        """The variance given that T is finite."""
+        chance, first, second = (self._moment(order, kind) for order in range(3))
+        return kind.difference(second / chance, (first / chance) ** 2)
+
+    @cached_property
+    def _known(self) -> dict[Hashable, Any]:
+        return {}
+
+    def _once(self, key: Hashable, work: Callable[[], Any]) -> Any:
+        if key not in self._known:
+            self._known[key] = work()
+        return self._known[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_known"}
+
+    def _moment(self, order: int, kind: Kind) -> Any:
+        first, last, certain = self._support
+        if first == math.inf or (certain and (order == 0 or first == last)):
+            return kind.number(0 if first == math.inf else first**order)
+        return self._once(("moment", order, kind), lambda: self._finite_moment(order, kind))
+
+    def _variance(self, kind: Kind) -> Any:
+        if self._support.first == self._support.last:
+            return kind.number(0)
+        return self._once(("variance", kind), lambda: self._finite_variance(kind))
+
+    def _answer(self, work: Callable[[Kind], Any]) -> Number:
+        return reliably(self._kind, lambda kind: kind.export(work(kind)))
+
+    def __repr__(self) -> str:
+        return f"<RandomTime, {self._kind.name}: ask for mean(), pmf(k), cdf(k), ppf(q), ...>"
+
+    @staticmethod
+    def from_pmf(
+        chances: Mapping[Any, Any] | Iterable[Any], *, shared: str | None = None
+    ) -> RandomTime:
+        """Make a time from a finite table.
+
+        Parameters
+        ----------
+        chances
+            A mapping of steps to chances, in which `math.inf` stands for never; or the list of the
+            chances of 0, 1, 2, ... steps.
+        shared
+            Marks the time as driven by something that all players share, like a bingo caller.
+            `min_of` refuses to combine times that carry the same text, and quotes it as its advice.
+        """
+        from markovgames.values.table_time import TableTime
+
+        if not hasattr(chances, "items"):
+            chances = dict(enumerate(chances))
+        return TableTime(Distribution(chances), shared)
+
+    def mean(self) -> Number:
+        """Return the expected number of steps: `inf` unless the time is sure to be finite."""
+        return self.moment(1)
+
+    def moment(self, order: int) -> Number:
+        """Return the mean of `T**order`."""
+        order = whole_number(order, "order")
+        if order > MOST_ORDER:
+            raise TooLargeError(f"Moments go up to order {MOST_ORDER}. Ask for a lower one.")
+        if not self._support.certain:
+            return math.inf if order else self._kind.export(1)
+        return self._answer(lambda kind: self._moment(order, kind))
+
+    def var(self) -> Number:
+        """Return the variance: `inf` unless the time is sure to be finite."""
+        return self._answer(self._variance) if self._support.certain else math.inf
+
+    def std(self) -> Number:
+        """Return the standard deviation: a fraction if it is one, and otherwise a float."""
+        if not self._support.certain:
+            return math.inf
+        if self._kind != EXACT:
+            return self._answer(lambda kind: np.sqrt(self._variance(kind)))
+        variance = self._variance(EXACT)
+        if variance.p.is_square() and variance.q.is_square():
+            return EXACT.export(EXACT.number(variance.p.isqrt()) / variance.q.isqrt())
+        return reliably(FLOAT, lambda kind: kind.export(np.sqrt(_positive(kind.number(variance)))))
+
+    def prob_finite(self) -> Number:
+        """Return the chance that the event happens at all."""
+        return self._answer(lambda kind: _capped(self._moment(0, kind), kind))
+
+    def given_finite(self) -> RandomTime:
+        """Return the time in those games where it is finite."""
+        if self._support.first == math.inf:
+            raise InvalidChainError(
+                "This time is never finite, so there is nothing to condition on. "
+                "Check that the target can be reached from the start."
+            )
+        return self if self._support.certain else _GivenFinite(self)
+
+    def pmf(self, k: Any) -> Number:
+        """Return P(T = k)."""
+        return self._chances(k, (AT,))
+
+    def cdf(self, k: Any) -> Number:
+        """Return P(T <= k). At `inf` it is the limit, `prob_finite()`."""
+        return self._chances(k, (BEFORE, AT))
+
+    def sf(self, k: Any) -> Number:
+        """Return P(T > k), with its relative accuracy however small it is."""
+        return self._chances(k, (AFTER,))
+
+    def _chances(self, k: Any, columns: tuple[int, ...]) -> Number:
+        steps, whole, endless = _read_steps(k)
+        inside = (steps >= 0) & ~endless & (whole | (columns != (AT,)))
+        distinct, back = np.unique(steps[inside], return_inverse=True)
+
+        def work(kind: Kind) -> Readout:
+            values = kind.full(steps.shape, int(columns == (AFTER,)))
+            if len(distinct):
+                values[inside] = self._table(distinct, kind)[:, columns].sum(axis=1)[back]
+            if endless.any():
+                outlook = self._outlook(np.zeros(1, dtype=int), kind)[0]
+                values[endless] = outlook[:2].sum() if BEFORE in columns else outlook[2]
+            return Readout(kind, Scaled(_capped(values, kind)))
+
+        found = reliably(self._kind, work)
+        return found[0] if np.ndim(k) == 0 else found.array().reshape(np.shape(k))
+
+    def median(self) -> Number:
+        """Return `ppf(1/2)`."""
+        return self.ppf(Fraction(1, 2))
+
+    def ppf(self, q: Any) -> Number:
+        """Return the least possible k with `cdf(k) >= q`, as an int; `inf` if there is none.
+
+        A float that is the rounding of a value of the cdf counts as that value.
+        """
+        if np.ndim(q) == 0:
+            return self._quantile(q.item() if isinstance(q, np.ndarray) else q)
+        found = [self._quantile(level) for level in np.array(q, dtype=object).ravel()]
+        fits = all(step < 2**53 or step == math.inf for step in found)
+        return np.array(found, dtype=None if fits else object).reshape(np.shape(q))
+
+    def _quantile(self, q: Any) -> Number:
+        given = parse(q, lambda: "The level `q`")
+        if not 0 <= given <= 1:
+            raise InvalidChainError(f"The level `q` is {brief(q)}. Give one from 0 to 1.")
+        level, slack = Fraction(given), Fraction(0)
+        if 0 < level < 1 and isinstance(given, float):
+            slack = Fraction(math.ulp(given)) / 2
+        if 0 < level < 1 and self._kind == FLOAT:
+            slack = 2 * slack + min(level, 1 - level) / 10**14
+        step = self._first_reaching(level - slack)
+        if slack and step != math.inf:
+            # The slack is for a cdf that lands on the level, not for one that creeps through it.
+            def jump(kind: Kind) -> tuple[Any, Any]:
+                return self._table(steps_array([step]), kind)[0, AT], kind.number(4 * slack)
+
+            if not at_least(self._kind, jump, roughly=True):
+                return self._first_reaching(level)
+        return step
+
+    def _first_reaching(self, level: Fraction) -> Number:
+        first, last, certain = self._support
+        if level <= 0 or first == math.inf:
+            return first
+        if level == 1:
+            return last if certain else math.inf
+
+        def sides(before: Any, after: Any, kind: Kind) -> tuple[Any, Any]:
+            return (
+                (before, kind.number(level)) if 2 * level < 1 else (kind.number(1 - level), after)
+            )
+
+        def at_step(step: int, kind: Kind) -> tuple[Any, Any]:
+            row = self._table(steps_array([step]), kind)[0]
+            return sides(row[BEFORE] + row[AT], row[AFTER], kind)
+
+        def in_the_end(kind: Kind) -> tuple[Any, Any]:
+            row = self._outlook(np.zeros(1, dtype=int), kind)[0]
+            return sides(row[0] + row[1], row[2], kind)
+
+        if not certain:
+            if last != math.inf and not at_least(self._kind, in_the_end):
+                return math.inf
+            if last == math.inf and at_least(self._kind, lambda kind: in_the_end(kind)[::-1]):
+                return math.inf
+        return first_step(self._kind, at_step, first)
+
+
+@dataclass(eq=False, repr=False)
+class _GivenFinite(RandomTime):
+    _time: RandomTime
+
+    def __post_init__(self) -> None:
+        self._kind, self._origins = self._time._kind, self._time._origins
+
+    @property
+    def _support(self) -> Support:
+        return self._time._support._replace(certain=True)
+
+    def _chance(self, kind: Kind) -> Any:
+        return _positive(self._time._moment(0, kind))
+
+    def _share(self, values: Array, kind: Kind) -> Array:
+        chance = self._chance(kind)
+        if kind == FLOAT and chance < 1e-8 and (values < NEGLIGIBLE).any():
+            raise ImpreciseError
+        shares: Array = values / chance
+        return shares
+
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        pending = self._time._outlook(steps, kind)[:, 1]
+        return self._share(
+            np.column_stack([self._time._table(steps, kind)[:, :AFTER], pending]), kind
+        )
+
+    def _outlook(self, steps: Array, kind: Kind) -> Array:
+        finite = self._share(self._time._outlook(steps, kind)[:, :2], kind)
+        return np.column_stack([finite, kind.full(len(steps), 0)])
+
+    def _finite_moment(self, order: int, kind: Kind) -> Any:
+        return _positive(self._time._moment(order, kind)) / self._chance(kind)
+
+    def _finite_variance(self, kind: Kind) -> Any:
+        self._chance(kind)
+        return self._time._variance(kind)
+
+    def _halving(self, kind: Kind) -> Any:
+        return self._time._halving(kind)
+
+    def _recurrence(self, insisting: bool) -> Recurrence | None:
+        recurrence = self._time._recurrence(insisting)
+        return None if recurrence is None else recurrence.differences()
+
+
+def steps_array(steps: Iterable[int]) -> Array:
+    """Return the steps as int64 if they fit with room to spare, and otherwise as objects."""
+    listed = list(steps)
+    return np.array(listed, dtype=np.int64 if all(abs(k) < 2**62 for k in listed) else object)
+
+
+def _read_steps(k: Any) -> tuple[Array, Array, Array]:
+    """Return `k` flat and rounded down, and the masks of where it was whole, and infinite."""
+    if isinstance(k, np.ndarray) and k.dtype.kind == "i" and (abs(k) < 2**62).all():
+        return k.ravel().astype(np.int64), np.ones(k.size, bool), np.zeros(k.size, bool)
+    given = np.array(k, dtype=object).ravel().tolist()
+    endless = [x == math.inf for x in given]
+    values = [-1 if x in (math.inf, -math.inf) else parse(x, lambda: "The step `k`") for x in given]
+    whole = np.array([x % 1 == 0 for x in values], dtype=bool)
+    return steps_array(map(math.floor, values)), whole, np.array(endless, dtype=bool)
+
+
+def _positive(value: Any) -> Any:
+    """Pass on a number that is known to be positive, unless it is a float that has underflowed."""
+    if isinstance(value, float) and value < NEGLIGIBLE:
+        raise ImpreciseError
+    return value
+
+
+def _capped(chances: Any, kind: Kind) -> Any:
+    """Keep rounding from lifting a chance over 1."""
+    return np.minimum(chances, 1.0) if kind == FLOAT else chances

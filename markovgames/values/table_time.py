@@ -1,0 +1,78 @@
+"""A random time given by a finite table of chances."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from markovgames.linalg.recurrence import Recurrence
+from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind
+from markovgames.numbers.parsing import whole_number
+from markovgames.values.distribution import Distribution
+from markovgames.values.random_time import Origin, RandomTime, Support, steps_array
+
+
+class TableTime(RandomTime):
+    """The time that `RandomTime.from_pmf` returns."""
+
+    def __init__(self, law: Distribution, shared: str | None) -> None:
+        self._kind = FLOAT if isinstance(law._total, float) else EXACT
+        self._origins = frozenset([Origin(shared, None, shared)] if shared else [])
+        finite = [(step, weight) for step, weight in law._weights.items() if step != math.inf]
+        finite = sorted((whole_number(step, "step"), weight) for step, weight in finite)
+        self._steps = steps_array(step for step, _ in finite)
+        self._weights = [weight for _, weight in finite] + [law._weights.get(math.inf, 0)]
+        self._total = law._total
+
+    @property
+    def _support(self) -> Support:
+        steps = self._steps.tolist() or [math.inf]
+        return Support(steps[0], steps[-1], not self._weights[-1])
+
+    def _sums(self, kind: Kind) -> tuple[Array, Array, Array]:
+        """The chances, with that of never at the end; those before each; and the finite rest."""
+
+        def work() -> tuple[Array, Array, Array]:
+            chances = EXACT.array(self._weights) / EXACT.number(self._total)
+            chances, zero = kind.array(chances), kind.full(1, 0)
+            later = np.cumsum(np.concatenate([zero, chances[-2::-1]]))[::-1]
+            return chances, np.cumsum(np.concatenate([zero, chances[:-1]])), later
+
+        found: tuple[Array, Array, Array] = self._once(("sums", kind), work)
+        return found
+
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        chances, before, later = self._sums(kind)
+        left, right = (np.searchsorted(self._steps, steps, side) for side in ("left", "right"))
+        at = np.where(left < right, chances[left], kind.full(1, 0))
+        return np.column_stack([before[left], at, later[right] + chances[-1]])
+
+    def _outlook(self, steps: Array, kind: Kind) -> Array:
+        chances, before, later = self._sums(kind)
+        right = np.searchsorted(self._steps, steps, "right")
+        return np.column_stack([before[right], later[right], np.repeat(chances[-1:], len(steps))])
+
+    def _average(self, values: Array, kind: Kind) -> Any:
+        chances, values = self._sums(kind)[0][:-1], kind.array(values)
+        total = kind.total(chances * values)
+        if kind == FLOAT and total < abs(values).max() * NEGLIGIBLE:
+            raise ImpreciseError
+        return total
+
+    def _finite_moment(self, order: int, kind: Kind) -> Any:
+        return self._average(self._steps.astype(object) ** order, kind)
+
+    def _finite_variance(self, kind: Kind) -> Any:
+        # Measured from the likeliest step, the mean is small enough not to cancel.
+        chances, chance = self._sums(kind)[0][:-1], self._moment(0, kind)
+        offsets = (self._steps - self._steps[chances.argmax()]).astype(object)
+        shift = kind.total(chances * kind.array(offsets)) / chance
+        return kind.difference(self._average(offsets**2, kind) / chance, shift**2)
+
+    def _halving(self, kind: Kind) -> Any:
+        return kind.number(int(self._steps.max(initial=0)) + 1)
+
+    def _recurrence(self, insisting: bool) -> Recurrence | None:
+        length = int(self._steps.max(initial=0)) + 1
+        finite = Recurrence.finite(length, math.log2(self._total) / length)
+        return finite if self._support.certain else finite.plus_constant()

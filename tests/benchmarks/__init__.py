@@ -1,0 +1,1 @@
+"""Benchmarks beside peers. They are not part of the test run."""

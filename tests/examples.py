@@ -1,0 +1,61 @@
+"""Games that several test files use, written as a user would write them."""
+
+from fractions import Fraction
+
+import markovgames as mg
+
+JUMPS = {
+    1: 38,
+    4: 14,
+    9: 31,
+    21: 42,
+    28: 84,
+    36: 44,
+    51: 67,
+    71: 91,
+    80: 100,
+    16: 6,
+    47: 26,
+    49: 11,
+    56: 53,
+    62: 19,
+    64: 60,
+    87: 24,
+    93: 73,
+    95: 75,
+    98: 78,
+}
+
+
+def chutes_and_ladders():
+    def move(square):
+        ahead = mg.die(6).map(lambda roll: square + roll if square + roll <= 100 else square)
+        return ahead.map(lambda landed: JUMPS.get(landed, landed))
+
+    return mg.Chain.from_rules(move, start=0, until=100)
+
+
+def ladder(top, up):
+    """Climb with chance `up`, or else slip one rung, until `top`."""
+    return mg.Chain.from_rules(lambda x: [(x + 1, up), (max(x - 1, 0), 1 - up)], 0, until=top)
+
+
+def ruin(top, start, up=Fraction(1, 2)):
+    return mg.Chain.from_rules(lambda x: {x + 1: up, x - 1: 1 - up}, start, until={0, top})
+
+
+def geometric(p):
+    return mg.absorption_time(mg.Chain.from_matrix([[1 - p, p], [0, 1]]))
+
+
+def penney():
+    return mg.Chain.from_rules(lambda last: mg.die("HT").map(lambda side: (last + side)[-3:]), "")
+
+
+def haddad_monmege(n, number=float):
+    def step(x):
+        if x == n:
+            return {x - 1: number("0.7"), x + 1: number("0.3")}
+        return {x - 1 if x < n else x + 1: number("0.5"), n: number("0.5")}
+
+    return mg.Chain.from_rules(step, n, until={0, 2 * n})

@@ -1,0 +1,44 @@
+"""The forms that payments take, and totals that never stop growing."""
+
+import math
+from fractions import Fraction as F
+
+import pytest
+
+import markovgames as mg
+from tests.examples import ruin
+
+
+def test_the_rules_own_rewards_survive_conversion_lumping_and_conditioning(kind):
+    def roll(_):
+        return [("out" if face == 1 else face % 2, "1/6", face) for face in range(1, 7)]
+
+    chain = kind.convert(mg.Chain.from_rules(roll, 0, until="out"))
+    for version in chain, mg.lump(chain), mg.condition(chain, "out"):
+        kind.check(mg.expected_reward(version), 21)
+    assert mg.expected_reward(chain.to_exact()) == 21
+    kind.check(mg.expected_reward(chain, per_state=1), 6)
+
+
+def test_forms_of_payment(kind):
+    chain = kind.convert(ruin(3, 1))
+    for per_move in {(2, 3): "9"}, {2: {3: 9}}, lambda a, b: 9 * (b == 3):
+        kind.check(mg.expected_reward(chain, per_move=per_move), 3)
+    kind.check(mg.expected_reward(chain, per_state={1: 3}, per_move=-1), 2)
+    assert type(mg.expected_reward(chain, per_state={1: 0.5})) is float
+    with pytest.raises(mg.UnknownStateError):
+        mg.expected_reward(chain, per_state={7: 1})
+    with pytest.raises(mg.InvalidChainError, match="no rewards"):
+        mg.expected_reward(chain)
+    with pytest.raises(mg.InvalidChainError, match="reward of state 1 is nan"):
+        mg.expected_reward(chain, per_state={1: math.nan})
+
+
+def test_play_that_never_stops(kind):
+    chain = kind.chain([["1/2", "1/2", 0], [0, 0, 1], [0, 1, 0]])
+    kind.check(mg.expected_reward(chain, per_state={0: 5}), 10)
+    assert mg.expected_reward(chain, per_state={1: 2, 2: -1}) == math.inf
+    assert mg.expected_reward(chain, per_state={1: -1}) == -math.inf
+    kind.check(mg.reward_rate(chain, per_state={1: 2, 2: -1}), F(1, 2))
+    with pytest.raises(mg.InvalidChainError, match="both signs"):
+        mg.expected_reward(chain, per_state={1: 1, 2: -1})
