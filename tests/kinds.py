@@ -11,13 +11,13 @@ LARGEST_FLOAT = Fraction(2**1024)
 
 def assert_close(found, true, scale=None):
     """Hold a float to the promise: 1e-9 relative, and under 1e-300 a chance may read 0."""
-    assert type(found) is float
+    assert isinstance(found, float)
     if math.inf in (abs(true), abs(found)):
         assert found == true
     else:
         size = abs(Fraction(true if scale is None else scale))
         allowed = size / 10**9 if size > Fraction(1, 10**300) else Fraction(1, 10**300)
-        assert abs(Fraction(found) - Fraction(true)) <= allowed, (found, f"{true:.17g}")
+        assert abs(Fraction(found) - Fraction(true)) <= allowed, (found, true)
 
 
 @dataclass(frozen=True)

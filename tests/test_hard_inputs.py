@@ -84,7 +84,7 @@ def test_tiny_chances():
 
 def test_conditioning_on_an_event_rarer_than_any_float():
     hopeless = ruin(1000, 1, 0.1)
-    true = mg.absorption_time(mg.condition(ruin(1000, 1, F(9, 10)), 1000)).mean()
+    true = (1000 - F(10, 8)) / F(8, 10)  # (N coth(N a) - coth(a)) / |p - q|, with a = log(9) / 2
     assert_close(mg.absorption_time(mg.condition(hopeless, 1000)).mean(), true)
     assert_close(mg.hitting_time(hopeless, 1000).given_finite().mean(), true)
 

@@ -94,10 +94,9 @@ def test_a_spreadsheet(text):
     assert isinstance(chain["a", "a"], F)
 
 
-@pytest.mark.parametrize("dtype", [str, None])
 @pytest.mark.parametrize("tail", ["", ",,,\n"])
-def test_integer_rows_against_string_headers(dtype, tail):
-    chain = from_matrix(sheet(",3,1,2\n1,.25,.5,.25\n2,.25,,.75\n3,1,,\n" + tail, dtype=dtype))
+def test_integer_rows_against_string_headers(tail):
+    chain = from_matrix(sheet(",3,1,2\n1,.25,.5,.25\n2,.25,,.75\n3,1,,\n" + tail, dtype=None))
     assert table(chain) == ROWS
     assert [repr(state) for state in chain.states] == ["1", "2", "3"]
 

@@ -21,6 +21,7 @@ class Folding:
     def __init__(self, canonical: Callable[[State], State]) -> None:
         self._canonical = canonical
         self._folded: dict[State, State] = {}
+        self._roots: dict[State, State] = {}
         self._sampled: set[State] = set()
 
     def __call__(self, state: State) -> State:
@@ -55,6 +56,15 @@ class Folding:
                     ):
                         raise _no_symmetry(state, folded, key, a, b)
 
+    def _root(self, state: State) -> State:
+        """Fold until nothing changes, since `canonical` may take one step at a time."""
+        path: dict[State, None] = {}
+        while state not in self._roots and state not in path and len(path) < CHECKED_IN_FULL:
+            path[state], state = None, self(state)
+        root = self._roots.get(state, state)
+        self._roots.update(dict.fromkeys(path, root))
+        return root
+
     def _row(
         self, step: Step, ending: Ending | None, normalize: bool, state: State
     ) -> dict[Any, Any]:
@@ -75,7 +85,7 @@ class Folding:
         paid = read(rewards) if rewards else [0] * len(weights)
         for target, weight, reward in zip(targets, weights, paid, strict=True):
             if weight:
-                target = self(target)
+                target = self._root(target)
                 row["chance", target] += weight / total
                 if reward:
                     row["reward", target] += weight / total * reward

@@ -30,7 +30,7 @@ from markovgames.values.labels import (
 Step = Callable[[Any], Any]
 
 MOST_GROWTH = 20_000
-"""How many bytes a state may grow beyond ten times the start, at 8 bytes an item."""
+"""How far a state may grow beyond ten times the start: 8 an item, and 1 a character or a bit."""
 
 _BATCH = 1024  # states between the checks that are made in bulk
 
@@ -256,7 +256,7 @@ def _same_types(a: list[State], b: list[State]) -> bool:
 
 
 def _size(state: State) -> int:
-    """Return roughly the bytes in a state."""
+    """Measure a state, in the units of `MOST_GROWTH`."""
     total, level = 0, [state]
     while level:
         item = level.pop()
@@ -266,7 +266,7 @@ def _size(state: State) -> int:
         elif isinstance(item, tuple | frozenset):
             level += item
         elif isinstance(getattr(item, "denominator", None), int):
-            total += (int(item.numerator).bit_length() + item.denominator.bit_length()) // 8
+            total += int(item.numerator).bit_length() + item.denominator.bit_length()
         elif is_dataclass(item):
             level += [getattr(item, field.name, None) for field in fields(item)]
     return total

@@ -67,7 +67,8 @@ class StartLaw:
     def vector(self, size: int, kind: Kind) -> Array:
         """Return the chance of each of `size` states."""
         vector = kind.full(size, 0)
-        vector[self.states] = chances = kind.array(self.chances)
+        chances = kind.array(self.chances)
+        vector[self.states] = chances / chances.sum() if kind.epsilon else chances
         if kind == FLOAT and chances.min() < SMALLEST_FLOAT:
             raise ImpreciseError
         return vector

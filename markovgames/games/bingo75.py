@@ -81,6 +81,5 @@ class Bingo75:
         none, some = self._table.float_chances(cards)
         chances = np.where(some < 0.5, np.diff(some, prepend=0), -np.diff(none, prepend=1))
         # A call that can be the winning one keeps a chance above 0, however small.
-        possible = np.diff(self._table.float_chances(1)[0], prepend=1) < 0
-        chances = np.where(possible, np.maximum(chances, math.ulp(0)), 0)
+        chances = np.where(self._table.winning_calls(), np.maximum(chances, math.ulp(0)), 0)
         return RandomTime.from_pmf(chances.tolist(), shared=_ONE_CALLER)

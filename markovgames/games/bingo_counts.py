@@ -94,6 +94,13 @@ class CallTable:
         calls, draws, losing = (part[firsts] for part in parts)
         return CallTable(calls.astype(int), draws, losing, np.diff(firsts, append=len(order)))
 
+    def winning_calls(self) -> Array:
+        """Return the mask of the numbers of calls on which a card can win."""
+        calls = np.arange(BALLS + 1)
+        last = self.calls[self.losing > 0].max(initial=-1) + 1
+        possible: Array = (self.calls[self.losing < self.draws].min() <= calls) & (calls <= last)
+        return possible
+
     def exact_survival(self, cards: int) -> list[int]:
         """Return P(no win after k calls), times `C(75, k) * DENOMINATOR**(cards - 1)`."""
         live = self.losing > 0

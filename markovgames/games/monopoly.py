@@ -101,11 +101,10 @@ class Monopoly:
         squares = self.board.squares
         if card == names.BACK_THREE:
             return (square - 3) % len(squares)
-        if group := {names.NEXT_RAILROAD: names.RAILROAD, names.NEXT_UTILITY: names.UTILITY}.get(
-            card
-        ):
-            ahead = [*range(square + 1, len(squares)), *range(square)]
-            return next(place for place in ahead if squares[place].group == group)
+        groups = {names.NEXT_RAILROAD: names.RAILROAD, names.NEXT_UTILITY: names.UTILITY}
+        if card in groups:
+            places = [place for place, own in enumerate(squares) if own.group == groups[card]]
+            return min(places, key=lambda place: (place - square - 1) % len(squares))
         return self._find(card)
 
     def _find(self, name: str) -> int:

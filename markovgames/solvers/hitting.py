@@ -204,7 +204,8 @@ class HittingTime(RandomTime):
         times, firsts = self._moments(1, FLOAT).values, moves.starts[:-1]
         jumps = times[moves.columns] - times[moves.rows]
         surprises = (1 + jumps) * self._live[moves.rows]
-        correction = system.collect(np.add.reduceat(moves.weights * surprises, firsts)).values
+        residual = np.add.reduceat(moves.weights * surprises, firsts)
+        correction = system.collect(residual, floor=NEGLIGIBLE**0.5).values
         surprises += correction[moves.columns] - correction[moves.rows]
         bias = abs(np.add.reduceat(moves.weights * surprises, firsts))
         bias += 5e-16 * np.add.reduceat(moves.weights * (1 + abs(jumps)), firsts)
