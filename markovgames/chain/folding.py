@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from markovgames.chain.rules import Ending, Step, read_moves
@@ -42,9 +43,9 @@ class Folding:
         Their rows bring more folded labels to light, and those are checked as well.
         """
         rows: dict[State, dict[Any, Any]] = {}
-        done = 0
-        while done < len(self._folded):
-            batch, done = list(self._folded.items())[done:], len(self._folded)
+        done, most = 0, max(len(self._folded), CHECKED_IN_FULL)
+        while batch := list(islice(self._folded.items(), done, most)):
+            done += len(batch)
             for state, folded in batch:
                 if folded not in rows:
                     rows[folded] = self._row(step, ending, normalize, folded)
