@@ -19,11 +19,14 @@ from markovgames.errors import (
 from markovgames.numbers.kinds import Number
 from markovgames.solvers.classes import StateClass, classify
 from markovgames.solvers.conditioning import condition
+from markovgames.solvers.cover import cover_time
+from markovgames.solvers.cover_bounds import cover_bounds
 from markovgames.solvers.hitting import absorption_time, hitting_time, return_time
 from markovgames.solvers.long_run import long_run, stationary
-from markovgames.solvers.minimum import min_of
 from markovgames.solvers.mixing import mixing_time
+from markovgames.solvers.order_statistics import max_of, min_of, order_statistic
 from markovgames.solvers.passage import first_passage_matrix, kemeny_constant
+from markovgames.solvers.races import Race, race
 from markovgames.solvers.reaching import (
     absorption_probabilities,
     hitting_probabilities,
@@ -33,12 +36,14 @@ from markovgames.solvers.reaching import (
 from markovgames.solvers.rewards import expected_reward, reward_rate
 from markovgames.solvers.stepping import distribution_after, expected_visits
 from markovgames.solvers.tours import Tour, shortest_tour
+from markovgames.values.bounds import Bounds
 from markovgames.values.by_state import ByPair, ByState
 from markovgames.values.dice import coin, die, joint
 from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import RandomTime
 
 __all__ = [
+    "Bounds",
     "ByPair",
     "ByState",
     "Chain",
@@ -47,6 +52,7 @@ __all__ = [
     "MarkovGamesError",
     "NotUniqueError",
     "Number",
+    "Race",
     "RandomTime",
     "StateClass",
     "TooLargeError",
@@ -57,6 +63,8 @@ __all__ = [
     "classify",
     "coin",
     "condition",
+    "cover_bounds",
+    "cover_time",
     "die",
     "distribution_after",
     "expected_reward",
@@ -69,9 +77,12 @@ __all__ = [
     "kemeny_constant",
     "long_run",
     "lump",
+    "max_of",
     "mean_hitting_times",
     "min_of",
     "mixing_time",
+    "order_statistic",
+    "race",
     "return_time",
     "reward_rate",
     "shortest_tour",

@@ -174,3 +174,28 @@ def test_a_long_fair_walk(kind):
 def test_bad_matrices_are_refused(rows, message, form):
     with pytest.raises(mg.InvalidChainError, match=message):
         mg.Chain.from_matrix(form(rows), "abc")
+
+
+@pytest.mark.parametrize(("epsilon", "steps"), [(1e-12, 40), (1e-20, 67), (1e-200, 665)])
+def test_mixing_to_a_distance_below_rounding(epsilon, steps):
+    assert mg.mixing_time(mg.Chain.from_matrix(0.5 * np.eye(301) + 0.5 / 301), epsilon) == steps
+
+
+def test_slow_mixing_to_a_small_distance():
+    ring = mg.Chain.from_rules(lambda x: {x: 0.5, (x + 1) % 400: 0.25, (x - 1) % 400: 0.25}, 0)
+    assert [mg.mixing_time(ring, e) for e in (1e-9, 1e-12)] == [328629, 440612]  # by Fourier series
+
+
+def test_a_far_step_of_a_large_game_that_is_long_over():
+    chain = ladder(6000, 0.9)
+    assert_close(mg.absorption_time(chain).cdf(10**7), 1)
+    assert_close(mg.expected_visits(chain, steps=10**9)[3000], F(10, 8))
+
+
+def test_extreme_weights_and_rewards():
+    chain = mg.Chain.from_rules(lambda _: [(1, 1e-200, 1e-200), (0, 1, 0)], 0, until=1)
+    assert_close(mg.expected_reward(chain), 1e-200)
+    with pytest.raises(mg.InvalidChainError, match="from 0 to 1 is too small"):
+        mg.Chain.from_matrix([[1e300, 1e-300], [0, 1]], normalize=True)
+    with pytest.raises(mg.TooLargeError, match="reward"):
+        mg.Chain.from_rules(lambda _: [(1, 1.0, 10**400)], 0, until=1)

@@ -81,3 +81,16 @@ def test_a_head_start_on_one_board_is_no_trap():
 def test_bad_players(arguments):
     with pytest.raises(mg.InvalidChainError):
         mg.min_of(*arguments)
+
+
+def test_a_long_joint_period():
+    def ring(n):
+        rules = lambda x: {(x + 1) % n: 1} if x else {1: 1 - 1e-8, "end": 1e-8}  # noqa: E731
+        return mg.absorption_time(mg.Chain.from_rules(rules, 0, until="end"))
+
+    hazards = [1e-8 / n for n in (23, 29)]
+    assert mg.min_of([ring(23), ring(29)]).mean() == pytest.approx(1 / sum(hazards), rel=1e-7)
+
+
+def test_a_crowd_of_exact_players_gets_floats():
+    assert_close(mg.min_of(geometric(F(1, 6)), 10**4).mean(), 1)

@@ -1,8 +1,10 @@
 """The forms that payments take, and totals that never stop growing."""
 
 import math
+from collections import defaultdict
 from fractions import Fraction as F
 
+import pandas as pd
 import pytest
 
 import markovgames as mg
@@ -42,3 +44,14 @@ def test_play_that_never_stops(kind):
     kind.check(mg.reward_rate(chain, per_state={1: 2, 2: -1}), F(1, 2))
     with pytest.raises(mg.InvalidChainError, match="both signs"):
         mg.expected_reward(chain, per_state={1: 1, 2: -1})
+
+
+def test_tables_with_defaults_and_frames():
+    chain, pay = ruin(4, 1), defaultdict(lambda: -1, {2: 5})
+    assert mg.expected_reward(chain, per_state=pay) == 3
+    assert pay == {2: 5}
+    assert mg.expected_reward(chain, per_move=defaultdict(lambda: -1, {(3, 4): 19})) == 2
+    assert mg.expected_reward(chain, per_move=defaultdict(lambda: defaultdict(lambda: 2))) == 6
+    assert mg.expected_reward(
+        chain, per_move=pd.DataFrame({4: {3: 20}, 0: {1: 4}})
+    ) == pytest.approx(8)

@@ -208,3 +208,10 @@ def test_a_bad_lumping_shows_two_states(kind):
 def test_lumping_keeps_tiny_differences_apart():
     rows = [[0, 0.5, 0.5, 0], [0, 1.0, 0, 1e-20], [0, 0, 1.0, 2e-20], [0, 0, 0, 1]]
     assert len(mg.lump(mg.Chain.from_matrix(rows))) == 4
+
+
+def test_a_canonical_that_renames_its_classes():
+    with pytest.raises(mg.InvalidChainError, match="not a symmetry.*lump"):
+        from_rules(
+            lambda x: mg.die(6).map(lambda roll: (x + roll) % 40), 0, canonical=lambda x: x // 2
+        )

@@ -11,7 +11,7 @@ import numpy as np
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.linalg.moves import Moves, group_moves, narrowed, row_starts
 from markovgames.numbers.fraction import Exact
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, highest
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, floats_only, highest
 from markovgames.numbers.parsing import Column, parse_all
 from markovgames.values.labels import State
 
@@ -63,7 +63,7 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
     rows, columns = draft.rows[order], draft.columns[order]
     starts = row_starts(rows, size)
     if (stuck := np.flatnonzero(np.diff(starts) == 0)).size:
-        raise _refusal(draft, column, int(stuck[0]), 0, len(stuck))
+        raise _refusal(draft, column, int(stuck[0]), 0, len(stuck), normalize)
 
     divisors = np.array([1] if draft.divisors is None else draft.divisors, dtype=object)
     weigh = _float_weights if column.kind == FLOAT else _exact_weights
@@ -74,16 +74,22 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
             total = (
                 sums.item(row) if column.kind == FLOAT else Exact(sums.item(row), wholes.item(row))
             )
-            raise _refusal(draft, column, row, total, int(off.sum()))
+            raise _refusal(draft, column, row, total, int(off.sum()), normalize)
     if column.kind == FLOAT:
-        weights = weights / np.where(abs(sums - 1) > 3e-16, sums, 1)[rows]
-        sums = np.ones(size)
+        divisors = np.where(abs(sums - 1) > 3e-16, sums, 1)[rows]
+        weights, sums = weights / divisors, np.ones(size)
+        for move in order[(weights < 1e-310) & (divisors > 2)][:1].tolist():
+            raise InvalidChainError(
+                f"{draft.name('chance', move)} is too small for a float, once its row is divided "
+                "by its sum. Give the weights as exact numbers."
+            )
 
     rewards = None
     if paid is not None:
-        shares = kind.array(weights)
-        gains = np.add.reduceat(shares * paid.to(kind)[order], firsts)
-        rewards = gains / np.add.reduceat(shares, firsts)
+        totals = np.repeat(np.add.reduceat(weights, firsts), np.diff(firsts, append=len(weights)))
+        shares = Column(column.kind, weights, totals).to(kind)
+        with floats_only("A reward"):
+            rewards = np.add.reduceat(shares * paid.to(kind)[order], firsts)
     return as_kind(
         Moves.merged(column.kind, rows, columns, weights, sums), kind, draft.states
     ), rewards
@@ -136,11 +142,11 @@ def _exact_weights(
 
 
 def _refusal(
-    draft: Draft, column: Column, row: int, total: Any, rows_off: int
+    draft: Draft, column: Column, row: int, total: Any, rows_off: int, normalize: bool
 ) -> InvalidChainError:
     """Explain a row that sums to `total` and not to 1."""
     state, size = brief(draft.states[row]), len(draft.states)
-    if draft.is_table:
+    if draft.is_table and not normalize:
         with np.errstate(all="ignore"):
             values = np.minimum(column.tops, column.bottoms.astype(object) * 2) / column.bottoms
         if (abs(np.bincount(draft.columns, values.astype(float), size) - 1) < 1e-6).all():

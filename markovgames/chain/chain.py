@@ -17,7 +17,7 @@ from markovgames.chain.start import StartLaw, read_law
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.linalg.moves import Moves, check_dense, mask_of
 from markovgames.numbers.fraction import simplest_fraction
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, Number
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, Number, floats_only
 from markovgames.numbers.parsing import whole_number
 from markovgames.values.by_state import number_pair, optional, pandas_index
 from markovgames.values.labels import Labels, Start, State, StateSet, Where
@@ -38,6 +38,7 @@ class Chain:
     _start: StartLaw
     _ends: Array
     _rewards: Array | None = None  # the mean reward of each move, if the rules gave any
+    _shared: str | None = None  # why players on this chain are not independent, if they are not
 
     __iter__ = None
 
@@ -92,7 +93,7 @@ class Chain:
         opening = StartLaw.of(law, labels)
         moves, rewards = assemble(draft, normalize, opening.kind)
         if fold is not None:
-            fold.check(step, search.ending, normalize)
+            fold.check(search.states, step, search.ending, normalize)
         ends = moves.absorbing if until is None else mask_of(search.ends, len(moves))
         return Chain(labels, moves, opening.to(moves.kind), ends, rewards)
 
@@ -168,7 +169,8 @@ class Chain:
     def to_float(self) -> Chain:
         """Return the chain in floats, which are faster for large chains and far steps."""
         moves = as_kind(self._moves, FLOAT, self.states)
-        rewards = None if self._rewards is None else FLOAT.array(self._rewards)
+        with floats_only("A reward"):
+            rewards = None if self._rewards is None else FLOAT.array(self._rewards)
         return replace(self, _moves=moves, _start=self._start.to(FLOAT), _rewards=rewards)
 
     def to_exact(self) -> Chain:

@@ -37,11 +37,21 @@ class Folding:
                 check_hashable(folded, "The result of `canonical`")
         return folded
 
-    def check(self, step: Step, ending: Ending | None, normalize: bool) -> None:
+    def check(
+        self, states: list[State], step: Step, ending: Ending | None, normalize: bool
+    ) -> None:
         """Compare each remembered label with the state that stands for it.
 
         Their rows bring more folded labels to light, and those are checked as well.
         """
+        for state in states:
+            if (again := call(self._canonical, state, "`canonical`")) != state:
+                raise InvalidChainError(
+                    "`canonical` is not a symmetry of the rules: it folds states into "
+                    f"{brief(state)}, and that into {brief(again)}. It must return one state of "
+                    "the same class, which it leaves as it is. To merge states under new labels, "
+                    "use `lump(chain, by=...)`."
+                )
         rows: dict[State, dict[Any, Any]] = {}
         done, most = 0, max(len(self._folded), CHECKED_IN_FULL)
         while batch := list(islice(self._folded.items(), done, most)):

@@ -70,7 +70,8 @@ def _kept(names: list[State], used: Any, what: str) -> Array:
             raise InvalidChainError(
                 f"The frame's {what} number {place + 1} has entries but no label. The first row "
                 f"and column must name the states: read the file with {_READ}, "
-                "and pass `skiprows` if there is a title above the table."
+                "and pass `skiprows` if there is a title above the table, or "
+                "`keep_default_na=False` if a state has a name like NA."
             )
     return np.array([place for place, name in enumerate(names) if name is not None], dtype=int)
 

@@ -61,7 +61,8 @@ def lump(chain: Chain, by: Callable[[Any], State] | None = None) -> Chain:
         gains = flows.totals(moves.chances * chain._rewards)
         if not flows.differing(gains).any():
             rewards = flows.of_leaders(gains) / lumped.chances
-    return Chain(labels, lumped, chain._start.renamed(groups), chain._ends[leaders], rewards)
+    start = chain._start.renamed(groups)
+    return Chain(labels, lumped, start, chain._ends[leaders], rewards, chain._shared)
 
 
 def _named_groups(chain: Chain, by: Callable[[Any], State]) -> tuple[Labels, Array]:

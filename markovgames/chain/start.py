@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +26,12 @@ def read_law(start: Start) -> Distribution:
             raise InvalidChainError(
                 f"`start` is a mapping, so it is read as the chance of each state. {error}"
             ) from None
-    check_hashable(start, "`start` is one state or a mapping of states to chances, and")
+    if isinstance(start, Set | list) and not isinstance(start, frozenset):
+        raise InvalidChainError(
+            f"`start` is {brief(start)}, which is not hashable. For one state, use a tuple or a "
+            "frozenset. For equally likely starts, use `die([...])`."
+        )
+    check_hashable(start, "The start")
     return Distribution._of({start: 1}, 1)
 
 

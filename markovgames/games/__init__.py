@@ -1,7 +1,9 @@
 """Three games, written on the library's public names as a user could have written them."""
 
 from markovgames.games.bingo75 import Bingo75
+from markovgames.games.bingo90 import Bingo90
 from markovgames.games.card_flip import CardFlip
 from markovgames.games.monopoly import Monopoly
+from markovgames.games.monopoly_board import US_BOARD, Board, Square
 
-__all__ = ["Bingo75", "CardFlip", "Monopoly"]
+__all__ = ["US_BOARD", "Bingo75", "Bingo90", "Board", "CardFlip", "Monopoly", "Square"]

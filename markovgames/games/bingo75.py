@@ -2,24 +2,27 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from markovgames.errors import TooLargeError
-from markovgames.games.bingo_counts import BALLS, DENOMINATOR, CallTable, losing_marks
-from markovgames.games.bingo_patterns import read_pattern
-from markovgames.numbers.kinds import EXACT, chosen_kind
-from markovgames.numbers.parsing import whole_number
+from markovgames.chain.chain import Chain
+from markovgames.errors import InvalidChainError
+from markovgames.games.bingo_counts import BALLS, DENOMINATOR, CallTable, losing_marks, room_of
+from markovgames.games.bingo_game import Bingo, card_chain, read_cards
+from markovgames.games.bingo_patterns import CENTRE, read_pattern
+from markovgames.games.bingo_room import Room
+from markovgames.numbers.kinds import EXACT, Array, chosen_kind
+from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import RandomTime
 
 EXACT_CARDS = 20
 """By default, answers are exact for up to this many cards."""
 
 MOST_EXACT_CARDS = 500
-MOST_CARDS = 10**12
 
 _ONE_CALLER = (
     "Bingo cards all hear the same caller, so they tend to win together. "
@@ -27,14 +30,14 @@ _ONE_CALLER = (
 )
 
 
-class Bingo75:
+class Bingo75(Bingo):
     """A room of cards that are drawn independently, and all hear the same calls.
 
     Parameters
     ----------
     pattern
-        A name ("line", "corners", "x" or "blackout"), or a list of sets of `(row, column)` cells,
-        from 0, any one of which wins.
+        A name, such as "line", "two_lines", "corners", "x" or "blackout"; or a list of sets of
+        `(row, column)` cells, from 0, any one of which wins.
     free
         Whether the centre is marked from the start.
 
@@ -50,14 +53,46 @@ class Bingo75:
         self, pattern: str | Iterable[Iterable[tuple[int, int]]] = "line", *, free: bool = True
     ) -> None:
         self._ways, self._free = read_pattern(pattern), bool(free)
+        if self._free and {CENTRE} in self._ways:
+            raise InvalidChainError(
+                "The free centre alone is one of this pattern's ways, so it wins before any call. "
+                "Add a cell to that way, or pass `free=False`."
+            )
         self._name = repr(pattern) if isinstance(pattern, str) else f"<{len(self._ways)} ways>"
 
     def __repr__(self) -> str:
         return f"Bingo75({self._name}, free={self._free})"
 
     @cached_property
+    def _marks(self) -> Array:
+        return losing_marks(self._ways, self._free)
+
+    @cached_property
     def _table(self) -> CallTable:
-        return CallTable.of(losing_marks(self._ways, self._free))
+        return CallTable.of(self._marks)
+
+    @cached_property
+    def _room(self) -> Room:
+        return room_of(self._ways, self._free, by_sort=False)
+
+    @cached_property
+    def _room_by_sort(self) -> Room:
+        return room_of(self._ways, self._free, by_sort=True)
+
+    @cached_property
+    def chain(self) -> Chain:
+        """One card's chain, on `(calls, marks)` until it reaches "won"."""
+        sizes = np.indices(self._marks.shape).sum(axis=0)
+        losing = [int(self._marks[sizes == marks].sum()) for marks in range(sizes.max() + 1)]
+        return replace(card_chain(losing, BALLS), _shared=_ONE_CALLER)
+
+    def winning_ways(self, cards: int = 1, *, exact: bool | None = None) -> Distribution:
+        """Return the chance that the game is won by a "row", "column", "diagonal" or "other" way.
+
+        Winners who tie count equally, as do the sorts of way that one card completes at once.
+        """
+        cards = read_cards(cards)
+        return self._room_by_sort.ways(cards, self._kind(cards, exact))
 
     def calls(self, cards: int = 1, *, exact: bool | None = None) -> RandomTime:
         """Return the number of calls until one of `cards` cards wins.
@@ -65,9 +100,7 @@ class Bingo75:
         With `exact=None` the answer is in fractions for up to 20 cards, and in floats for more.
         True insists on fractions, for up to 500 cards, and False gives floats.
         """
-        cards = whole_number(cards, "cards", least=1)
-        if cards > MOST_CARDS:
-            raise TooLargeError(f"A room may have {MOST_CARDS:,} cards. Give fewer.")
+        cards = read_cards(cards)
 
         def affordable(insisting: bool) -> bool:
             return cards <= (MOST_EXACT_CARDS if insisting else EXACT_CARDS)
@@ -78,8 +111,7 @@ class Bingo75:
             return RandomTime.from_pmf(
                 [a - b for a, b in pairwise([Fraction(1), *left])], shared=_ONE_CALLER
             )
-        none, some = self._table.float_chances(cards)
-        chances = np.where(some < 0.5, np.diff(some, prepend=0), -np.diff(none, prepend=1))
+        chances = self._table.float_chances(cards)
         # A call that can be the winning one keeps a chance above 0, however small.
-        chances = np.where(self._table.winning_calls(), np.maximum(chances, math.ulp(0)), 0)
+        chances = np.where(self._table.winning_calls, np.maximum(chances, math.ulp(0)), 0)
         return RandomTime.from_pmf(chances.tolist(), shared=_ONE_CALLER)

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Iterable
+from itertools import combinations, product
 from typing import Any, TypeAlias
 
 from markovgames.errors import InvalidChainError, TooLargeError, brief, some
@@ -20,14 +21,40 @@ _DIAGONALS = (
     frozenset((i, SIDE - 1 - i) for i in range(SIDE)),
 )
 
+_LINES = _ROWS + _COLUMNS + _DIAGONALS
+_CORNERS = frozenset([(0, 0), (0, 4), (4, 0), (4, 4)])
+
 PATTERNS: dict[str, Ways] = {
-    "line": _ROWS + _COLUMNS + _DIAGONALS,
-    "corners": (frozenset([(0, 0), (0, 4), (4, 0), (4, 4)]),),
+    "line": _LINES,
+    "two_lines": tuple(a | b for a, b in combinations(_LINES, 2)),
+    "corners": (_CORNERS,),
+    "line_or_corners": (*_LINES, _CORNERS),
+    "postage_stamp": tuple(
+        frozenset(product((r, r + 1), (c, c + 1))) for r, c in product((0, 3), repeat=2)
+    ),
     "x": (_DIAGONALS[0] | _DIAGONALS[1],),
+    "plus": (_ROWS[2] | _COLUMNS[2],),
+    "t": (_ROWS[0] | _COLUMNS[2],),
+    "l": (_ROWS[4] | _COLUMNS[0],),
+    "diamond": (frozenset(c for row in _ROWS for c in row if abs(c[0] - 2) + abs(c[1] - 2) == 2),),
+    "frame": (_ROWS[0] | _ROWS[4] | _COLUMNS[0] | _COLUMNS[4],),
     "blackout": (frozenset().union(*_ROWS),),
 }
 
 _SHAPE = "Give a list of sets of (row, column) cells, any one set of which wins."
+
+
+def sort_of(way: frozenset[Cell]) -> str:
+    """Return "row", "column", "diagonal" or "other"."""
+    sorts = {"row": _ROWS, "column": _COLUMNS, "diagonal": _DIAGONALS}
+    return next(
+        (
+            name
+            for name, lines in sorts.items()
+            if way - {CENTRE} in [line - {CENTRE} for line in lines]
+        ),
+        "other",
+    )
 
 
 def read_pattern(pattern: Any) -> Ways:

@@ -7,7 +7,7 @@ from markovgames.chain.chain import Chain
 from markovgames.errors import TooLargeError
 from markovgames.numbers.parsing import whole_number
 from markovgames.solvers.hitting import absorption_time
-from markovgames.solvers.minimum import min_of
+from markovgames.solvers.order_statistics import min_of
 from markovgames.values.dice import die
 from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import RandomTime

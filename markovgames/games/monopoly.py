@@ -5,24 +5,33 @@ One step is one roll, and a square counts where the roll ends, after any cards. 
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from types import MappingProxyType
 
 from markovgames.chain.chain import Chain
-from markovgames.errors import InvalidChainError, brief
+from markovgames.errors import InvalidChainError, UnknownStateError, brief, some
 from markovgames.games import monopoly_board as names
 from markovgames.games.monopoly_board import US_BOARD, Board
-from markovgames.numbers.kinds import EXACT, Scaled
+from markovgames.games.monopoly_rents import RentTable
+from markovgames.numbers.kinds import EXACT, FLOAT, Scaled
 from markovgames.numbers.parsing import whole_number
 from markovgames.numbers.readout import Readout
+from markovgames.numbers.search import first_step
+from markovgames.solvers.cover import cover_time
+from markovgames.solvers.cover_bounds import cover_bounds
+from markovgames.solvers.hitting import hitting_time
 from markovgames.solvers.long_run import stationary
+from markovgames.solvers.stepping import expected_visits
 from markovgames.solvers.tours import Tour, shortest_tour
+from markovgames.values.bounds import Bounds, Estimate
 from markovgames.values.by_state import ByState
 from markovgames.values.dice import die, joint
 from markovgames.values.distribution import Distribution
 from markovgames.values.labels import Labels, StateSet
+from markovgames.values.random_time import RandomTime
 
 Position = tuple[int, int]
 GO: Position = (0, 0)
@@ -41,6 +50,8 @@ class Monopoly:
         Under "remain", count the freeing double as a first double.
     sides
         The sides of each of the two dice.
+    board
+        The squares and the decks. Make another with `dataclasses.replace(US_BOARD, ...)`.
 
     Examples
     --------
@@ -57,6 +68,11 @@ class Monopoly:
     def __post_init__(self) -> None:
         if self.jail not in ("leave", "remain"):
             raise InvalidChainError(f'`jail` must be "leave" or "remain", not {brief(self.jail)}.')
+        if not isinstance(self.board, Board):
+            raise InvalidChainError(
+                f"`board` is {brief(self.board)}. Give a `Board`, such as "
+                "`dataclasses.replace(US_BOARD, chance=...)`."
+            )
         object.__setattr__(self, "sides", whole_number(self.sides, "sides", least=1))
 
     @cached_property
@@ -91,19 +107,26 @@ class Monopoly:
     def _landings(self) -> list[Distribution]:
         return [self._land(square) for square in range(len(self.board.squares))]
 
-    def _land(self, square: int) -> Distribution:
+    def _land(self, square: int, drawn_on: tuple[int, ...] = ()) -> Distribution:
         """Where a token that arrives on `square` is left, after any cards."""
+        if square in drawn_on:
+            raise InvalidChainError(
+                f"The cards can send a token from {self._names[square]!r} back to it, to draw for "
+                "ever. Change a card or a square."
+            )
         decks = {names.CHANCE: self.board.chance, names.COMMUNITY_CHEST: self.board.community_chest}
-        deck = decks.get(self.board.squares[square].name, [None])
-        return die(deck).map(lambda card: self._land(self._obey(card, square)) if card else square)
+        deck = decks.get(self.board.squares[square].name) or [None]
+        drawn_on = (*drawn_on, square)
+        return die(deck).map(
+            lambda card: self._land(self._obey(card, square), drawn_on) if card else square
+        )
 
     def _obey(self, card: str, square: int) -> int:
         squares = self.board.squares
         if card == names.BACK_THREE:
             return (square - 3) % len(squares)
-        groups = {names.NEXT_RAILROAD: names.RAILROAD, names.NEXT_UTILITY: names.UTILITY}
-        if card in groups:
-            places = [place for place, own in enumerate(squares) if own.group == groups[card]]
+        if group := names.NEXT.get(card):
+            places = [place for place, own in enumerate(squares) if own.group == group]
             return min(places, key=lambda place: (place - square - 1) % len(squares))
         return self._find(card)
 
@@ -145,3 +168,73 @@ class Monopoly:
         """
         stops = [(place, 0) for place, square in enumerate(self.board.squares) if square.group]
         return shortest_tour(self.chain, stops)
+
+    def rolls_to_jail(self) -> RandomTime:
+        """Return the rolls from Go until the token is first sent to Jail."""
+        jail = self._find(names.JAIL)
+        return hitting_time(self.chain, lambda at: at[0] == jail)
+
+    def cover_time(
+        self,
+        properties: str | Iterable[str] | None = None,
+        players: int = 1,
+        *,
+        exact: bool | None = None,
+        executor: Executor | None = None,
+    ) -> RandomTime:
+        """Return the rolls until every one of `properties` has been landed on.
+
+        They are names of properties or of groups, such as "orange"; by default, all. With several
+        players, the time is in rounds of one roll each. See `markovgames.cover_time` for the rest.
+        """
+        targets = self._targets(properties)
+        return cover_time(self.chain, targets, players=players, exact=exact, executor=executor)
+
+    def cover_bounds(
+        self, players: int = 1, *, properties: str | Iterable[str] | None = None
+    ) -> Bounds:
+        """Return bounds on the mean of `cover_time`, which are quick for any number of players."""
+        return cover_bounds(self.chain, self._targets(properties), players=players)
+
+    def _targets(self, wanted: str | Iterable[str] | None) -> list[StateSet]:
+        states, deeds = self.properties, [square for square in self.board.squares if square.group]
+        if wanted is None:
+            return list(states.values())
+        targets = []
+        for name in (
+            wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        ):
+            keys = [(deed.name.casefold(), str(deed.group).casefold()) for deed in deeds]
+            found = [
+                states[deed.name]
+                for deed, key in zip(deeds, keys, strict=True)
+                if str(name).casefold() in key
+            ]
+            if not found:
+                groups = dict.fromkeys(deed.group for deed in deeds)
+                raise UnknownStateError(
+                    f"{brief(name)} is not a property or a group. The groups are "
+                    f"{some(groups, 20)}, and `.properties` has the names."
+                )
+            targets += found
+        return targets
+
+    def visit_estimate(self) -> Estimate:
+        """Return the first n at which every property expects one visit in rolls 0 to n.
+
+        This rule of thumb is far below the true mean, `cover_time().mean()`.
+        """
+        chain, targets = self.chain.to_float(), self.properties.values()
+        shares = self.landing_frequencies()
+        if rare := [name for name in self.properties if not shares[name]]:
+            raise InvalidChainError(f"No roll ends on {some(rare)}. Change the board or the dice.")
+
+        def least(rolls: int, _: object) -> tuple[float, float]:
+            visits = expected_visits(chain, steps=rolls)
+            return min((sum(visits[at] for at in states) for states in targets), default=1.0), 1.0
+
+        return Estimate(first_step(FLOAT, least))
+
+    def rent_table(self) -> RentTable:
+        """Return the rent that each property expects from one opponent's roll, and its payback."""
+        return RentTable(self.board, self.landing_frequencies(), mean_roll=self.sides + 1)

@@ -1,19 +1,30 @@
 """The US Monopoly board and its two decks, as data."""
 
+from collections import Counter
 from dataclasses import dataclass
+
+from markovgames.errors import InvalidChainError, brief
 
 NEXT_RAILROAD, NEXT_UTILITY, BACK_THREE = "next railroad", "next utility", "back three"
 JAIL, JUST_VISITING = "Jail", "Just Visiting"
 CHANCE, COMMUNITY_CHEST = "Chance", "Community Chest"
 RAILROAD, UTILITY = "railroad", "utility"
+NEXT = {NEXT_RAILROAD: RAILROAD, NEXT_UTILITY: UTILITY}
 
 
 @dataclass(frozen=True)
 class Square:
-    """A square. A property has a `group`: its colour, "railroad" or "utility"."""
+    """A square. A property has a `group`: its colour, "railroad" or "utility".
+
+    A street's `rents` are for 0 to 4 houses and then a hotel, each of which costs `house`. A
+    railroad's are for 1 to 4 owned, and a utility's are the multiples of the roll for 1 or 2 owned.
+    """
 
     name: str
     group: str | None = None
+    price: int = 0
+    rents: tuple[int, ...] = ()
+    house: int = 0
 
 
 @dataclass(frozen=True)
@@ -28,49 +39,65 @@ class Board:
     chance: tuple[str | None, ...]
     community_chest: tuple[str | None, ...]
 
+    def __post_init__(self) -> None:
+        for name in "squares", "chance", "community_chest":
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+        if not all(isinstance(square, Square) for square in self.squares):
+            raise InvalidChainError("A board's `squares` must all be `Square`s.")
+        counts = Counter(square.name for square in self.squares)
+        groups = {square.group for square in self.squares}
+        cards = {card for card in self.chance + self.community_chest if card is not None}
+        deeds = {square.name for square in self.squares if square.group}
+        for name in sorted({JAIL, JUST_VISITING, *deeds, *cards} - {BACK_THREE}, key=str):
+            if NEXT[name] not in groups if name in NEXT else counts[name] != 1:
+                raise InvalidChainError(
+                    f"The rules or a card name {brief(name)}, and the board has {counts[name]} "
+                    "such squares. Give it exactly one, or change the card."
+                )
+
 
 US_BOARD = Board(
     squares=(
         Square("Go"),
-        Square("Mediterranean Avenue", "brown"),
+        Square("Mediterranean Avenue", "brown", 60, (2, 10, 30, 90, 160, 250), 50),
         Square(COMMUNITY_CHEST),
-        Square("Baltic Avenue", "brown"),
+        Square("Baltic Avenue", "brown", 60, (4, 20, 60, 180, 320, 450), 50),
         Square("Income Tax"),
-        Square("Reading Railroad", RAILROAD),
-        Square("Oriental Avenue", "light blue"),
+        Square("Reading Railroad", RAILROAD, 200, (25, 50, 100, 200)),
+        Square("Oriental Avenue", "light blue", 100, (6, 30, 90, 270, 400, 550), 50),
         Square(CHANCE),
-        Square("Vermont Avenue", "light blue"),
-        Square("Connecticut Avenue", "light blue"),
+        Square("Vermont Avenue", "light blue", 100, (6, 30, 90, 270, 400, 550), 50),
+        Square("Connecticut Avenue", "light blue", 120, (8, 40, 100, 300, 450, 600), 50),
         Square(JUST_VISITING),
-        Square("St. Charles Place", "pink"),
-        Square("Electric Company", UTILITY),
-        Square("States Avenue", "pink"),
-        Square("Virginia Avenue", "pink"),
-        Square("Pennsylvania Railroad", RAILROAD),
-        Square("St. James Place", "orange"),
+        Square("St. Charles Place", "pink", 140, (10, 50, 150, 450, 625, 750), 100),
+        Square("Electric Company", UTILITY, 150, (4, 10)),
+        Square("States Avenue", "pink", 140, (10, 50, 150, 450, 625, 750), 100),
+        Square("Virginia Avenue", "pink", 160, (12, 60, 180, 500, 700, 900), 100),
+        Square("Pennsylvania Railroad", RAILROAD, 200, (25, 50, 100, 200)),
+        Square("St. James Place", "orange", 180, (14, 70, 200, 550, 750, 950), 100),
         Square(COMMUNITY_CHEST),
-        Square("Tennessee Avenue", "orange"),
-        Square("New York Avenue", "orange"),
+        Square("Tennessee Avenue", "orange", 180, (14, 70, 200, 550, 750, 950), 100),
+        Square("New York Avenue", "orange", 200, (16, 80, 220, 600, 800, 1000), 100),
         Square("Free Parking"),
-        Square("Kentucky Avenue", "red"),
+        Square("Kentucky Avenue", "red", 220, (18, 90, 250, 700, 875, 1050), 150),
         Square(CHANCE),
-        Square("Indiana Avenue", "red"),
-        Square("Illinois Avenue", "red"),
-        Square("B. & O. Railroad", RAILROAD),
-        Square("Atlantic Avenue", "yellow"),
-        Square("Ventnor Avenue", "yellow"),
-        Square("Water Works", UTILITY),
-        Square("Marvin Gardens", "yellow"),
+        Square("Indiana Avenue", "red", 220, (18, 90, 250, 700, 875, 1050), 150),
+        Square("Illinois Avenue", "red", 240, (20, 100, 300, 750, 925, 1100), 150),
+        Square("B. & O. Railroad", RAILROAD, 200, (25, 50, 100, 200)),
+        Square("Atlantic Avenue", "yellow", 260, (22, 110, 330, 800, 975, 1150), 150),
+        Square("Ventnor Avenue", "yellow", 260, (22, 110, 330, 800, 975, 1150), 150),
+        Square("Water Works", UTILITY, 150, (4, 10)),
+        Square("Marvin Gardens", "yellow", 280, (24, 120, 360, 850, 1025, 1200), 150),
         Square(JAIL),
-        Square("Pacific Avenue", "green"),
-        Square("North Carolina Avenue", "green"),
+        Square("Pacific Avenue", "green", 300, (26, 130, 390, 900, 1100, 1275), 200),
+        Square("North Carolina Avenue", "green", 300, (26, 130, 390, 900, 1100, 1275), 200),
         Square(COMMUNITY_CHEST),
-        Square("Pennsylvania Avenue", "green"),
-        Square("Short Line", RAILROAD),
+        Square("Pennsylvania Avenue", "green", 320, (28, 150, 450, 1000, 1200, 1400), 200),
+        Square("Short Line", RAILROAD, 200, (25, 50, 100, 200)),
         Square(CHANCE),
-        Square("Park Place", "dark blue"),
+        Square("Park Place", "dark blue", 350, (35, 175, 500, 1100, 1300, 1500), 200),
         Square("Luxury Tax"),
-        Square("Boardwalk", "dark blue"),
+        Square("Boardwalk", "dark blue", 400, (50, 200, 600, 1400, 1700, 2000), 200),
     ),
     chance=(
         *("Go", JAIL, "Reading Railroad", "St. Charles Place", "Illinois Avenue", "Boardwalk"),

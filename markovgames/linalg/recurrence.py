@@ -55,14 +55,31 @@ class Recurrence:
         lag = max(0, numerator.degree() + 1 - self.denominator.degree())
         return Recurrence(denominator / denominator[0], lag, self.bits)
 
+    @staticmethod
+    def of_sum(parts: Sequence[Recurrence]) -> Recurrence:
+        """Describe a sum of sequences, one under each of `parts`."""
+        denominator = fmpq_poly([1])
+        for part in parts:
+            denominator *= part.denominator // denominator.gcd(part.denominator)
+        lag, bits = max(part.lag for part in parts), max(part.bits for part in parts)
+        return Recurrence(denominator / denominator[0], lag, bits)
+
     def plus_constant(self) -> Recurrence:
         """Describe the sequence with a constant added, which gives it a root at 1."""
-        return Recurrence(self.denominator * fmpq_poly([1, -1]), self.lag, self.bits)
+        ones = 1 - fmpq_poly([1]).left_shift(_stride([(self, 1)]))  # so that the stride is kept
+        return Recurrence.of_sum([self, Recurrence(ones, 0, 0)])
+
+    def stretched(self, n: int) -> Recurrence:
+        """Describe a sequence that interleaves `n` of these, each perhaps a step late."""
+        spread = self.denominator(fmpq_poly([1]).left_shift(n))
+        return Recurrence(spread, (self.lag + 1) * n, self.bits / n)
 
     def differences(self) -> Recurrence:
-        """Describe the differences of a convergent sequence, which lose its root at 1."""
-        quotient, rest = divmod(self.denominator, fmpq_poly([1, -1]))
-        return Recurrence(self.denominator if rest else quotient, self.lag + 1, self.bits)
+        """Describe the differences of a convergent sequence, which have no root at 1."""
+        denominator = self.denominator
+        while not denominator(fmpq(1)):
+            denominator //= fmpq_poly([1, -1])
+        return Recurrence(denominator, self.lag + 1, self.bits)
 
     def power_sum(self, terms: Array, power: int) -> Any:
         """Return the sum over all k of `k**power * term[k]`. Every root must be under 1 in size."""

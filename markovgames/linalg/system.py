@@ -62,7 +62,7 @@ class System:
 
     def arrivals(self, start: Array, floor: float = 0.0) -> Scaled:
         """The chance of each state to be the first that play meets outside."""
-        visits = self.visits(start, floor / len(start))
+        visits = self.visits(start, floor / 100)
         result = start * visits.scale + self._moves.forward(visits.values)
         result[self._states] = self._moves.kind.number(0)
         return Scaled(result, visits.scale)

@@ -22,6 +22,8 @@ MOST_STEPS = 10**6
 MOST_SECONDS = 600
 """The most work in one request, by the rough and fixed estimates in `Walk._costs`."""
 
+_LONG_SECONDS = 60
+_FADING_WORK = 2 * 10**9
 _MOST_SQUARED = 5000  # states
 _RUN = 8  # binary digits of a step that come from a table
 
@@ -51,7 +53,7 @@ class Walk:
 
     def after(self, steps: int) -> Scaled:
         """Return the distribution after `steps`."""
-        steps = min(steps, self._settles)
+        steps = self._clipped(steps)
         if self._prefers_squaring(steps, steps):
             start = self._start[None, :] * self._powers.unit
             return Scaled(self._powers.advance(start, steps)[0], self._powers.unit)
@@ -60,7 +62,7 @@ class Walk:
 
     def through(self, steps: int) -> Scaled:
         """Return the sum of the distributions after 0 to `steps` steps."""
-        moving = min(steps, self._settles)
+        moving = self._clipped(steps)
         if self._prefers_squaring(moving, moving):
             return Scaled(self._powers.accumulate(self._start, steps + 1))
         total, scale = self._kind.full(len(self._start), 0), 1
@@ -77,10 +79,10 @@ class Walk:
 
     def read(self, steps: Array) -> Array:
         """Return one row for each of `steps`, which are sorted and distinct."""
-        if steps[-1] > self._settles:
-            clipped, back = np.unique(np.minimum(steps, self._settles), return_inverse=True)
+        last = self._clipped(int(steps[-1]))
+        if last < steps[-1]:
+            clipped, back = np.unique(np.minimum(steps, last), return_inverse=True)
             return self.read(clipped)[back]
-        last = int(steps[-1])
         early = steps[steps < len(self._history)]
         rows = [self._history[step] for step in early.tolist()]
         late = steps[len(early) :]
@@ -147,12 +149,32 @@ class Walk:
             return math.inf
         return Graph.of(self._moves).depth()
 
+    @cached_property
+    def _fades(self) -> Any:
+        """An early step by which too little is moving for a float to show, or infinity."""
+        moving = ~self._moves.absorbing
+        if self._kind == FLOAT and not Graph.of(self._moves).recurrent[moving].any():
+            most = min(MOST_STEPS // 4, _FADING_WORK // len(self._moves.rows))
+            with Progress("Stepping", most) as progress:
+                for step, vector in zip(range(most), self.vectors(), strict=False):
+                    if step % 64 == 0 and vector.values[moving].sum() < 1e-315:
+                        return step
+                    progress.reach(step)
+        return math.inf
+
+    def _clipped(self, steps: int) -> int:
+        """Return a step that is no later than `steps`, and has the same distribution."""
+        steps = min(steps, self._settles)
+        return (
+            steps if min(self._costs(steps, steps, 1)) < _LONG_SECONDS else min(steps, self._fades)
+        )
+
     def _costs(self, last: int, todo: int, reads: int) -> tuple[float, float]:
         """Estimate the seconds to reach step `last`: in `todo` single steps, and by squaring."""
         size, entries, levels = len(self._moves), len(self._moves.rows), last.bit_length()
         products = levels * size**3 + reads * min(levels, 2 + levels - reads.bit_length()) * size**2
         if self._kind == FLOAT:
-            stepping = min(todo, 10**18) * (8e-6 + 2e-9 * entries)
+            stepping = min(last, 10**18) * (8e-6 + 2e-9 * entries)
             squaring = 1e-5 * levels + 5e-11 * products
         else:
             words = getattr(self._kind, "digits", 0) / 19 + 1

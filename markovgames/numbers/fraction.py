@@ -12,6 +12,7 @@ from flint import fmpz
 
 _LONGEST_REPR = 400
 _FORMAT = re.compile(r".*?(?:\.(?P<places>\d+))?(?P<style>[eEfFgG%])")
+_RATIO_FORMAT = re.compile(r"(.?[<>^])?([-+ ])?([1-9]\d*)?(,)?")
 
 
 class Exact(Fraction):
@@ -47,7 +48,7 @@ class Exact(Fraction):
     def __format__(self, spec: str, /) -> str:
         parts = _FORMAT.fullmatch(spec)
         if parts is None:
-            return format(self, spec + "g") if "." in spec else format(str(self), _right(spec))
+            return format(self, spec + "g") if "." in spec else self._as_ratio(spec)
         places = int(parts["places"] or 6)
         if parts["places"] is None:
             spec = f"{spec[:-1]}.6{spec[-1]}"
@@ -55,6 +56,15 @@ class Exact(Fraction):
             return format(float(self), spec)
         with decimal.localcontext(rounding=decimal.ROUND_HALF_EVEN):
             return format(self._decimal(places + 5), spec)
+
+    def _as_ratio(self, spec: str) -> str:
+        parts = _RATIO_FORMAT.fullmatch(spec)
+        if parts is None:
+            raise ValueError(f"Invalid format specifier {spec!r} for a fraction")
+        align, sign, width, comma = parts.groups("")
+        top, *bottom = (decimal.Decimal(part) for part in str(self).split("/"))
+        text = "/".join([format(top, sign + comma), *(format(part, comma) for part in bottom)])
+        return format(text, (align or ">") + width)
 
     def _decimal(self, digits: int) -> decimal.Decimal:
         """Cut to `digits` digits past both the point and the first digit, plus a sticky one."""
@@ -66,11 +76,6 @@ class Exact(Fraction):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.reduced, (self.numerator, self.denominator)
-
-
-def _right(spec: str) -> str:
-    """Align to the right, as numbers do, unless the spec says otherwise."""
-    return f">{spec}" if spec.isdigit() else spec
 
 
 def _kept_exact(name: str) -> Callable[..., Any]:

@@ -11,8 +11,8 @@ more digits and no practical limit on the exponent.
 import decimal
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, ClassVar, TypeAlias, TypeVar
@@ -200,6 +200,15 @@ def reliably(kind: Kind, work: Callable[[Kind], T]) -> T:
     )
 
 
+@contextmanager
+def floats_only(what: str) -> Iterator[None]:
+    """Explain an overflow in a conversion to floats that has no wider kind to fall back on."""
+    try:
+        yield
+    except OverflowError:
+        raise TooLargeError(f"{what} is too large for a float. Keep to exact numbers.") from None
+
+
 def chosen_kind(
     given: Kind, exact: bool | None, affordable: Callable[[bool], bool], job: str
 ) -> Kind:
@@ -232,7 +241,9 @@ class Scaled:
 
     def divided(self) -> Array:
         """Return the numbers themselves."""
-        return self.values if np.all(self.scale == 1) else self.values / self.scale
+        return (
+            self.values if type(self.scale) is int and self.scale == 1 else self.values / self.scale
+        )
 
 
 def integers(values: Array) -> tuple[Array, Any]:

@@ -14,7 +14,7 @@ def at_least(kind: Kind, sides: Comparison, *, roughly: bool = False) -> bool:
 
     Floats decide unless the two are close. With `roughly`, they decide even then.
     """
-    attempts = (FLOAT, *WIDE[:2]) if kind == FLOAT else (FLOAT, WIDE[0], kind, *WIDE[1:])
+    attempts = (FLOAT, *WIDE[:3]) if kind == FLOAT else (FLOAT, WIDE[0], kind, *WIDE[1:])
     refusal = None
     for attempt in attempts:
         try:
@@ -29,9 +29,9 @@ def at_least(kind: Kind, sides: Comparison, *, roughly: bool = False) -> bool:
         except TooLargeError as error:
             if attempt == FLOAT:
                 raise
-            refusal = error
-    if kind == FLOAT:
-        return True  # as near to equal as the floats that were given can say
+            refusal = refusal or error
+    if kind == FLOAT and refusal is None:
+        return True  # equal to 700 digits
     raise refusal or TooLargeError("Two numbers are too close to compare at 4,000 digits.")
 
 
@@ -48,8 +48,15 @@ def first_step(kind: Kind, sides: Callable[[int, Kind], tuple[Any, Any]], least:
     if reached(least, least):
         return least
     low, high = least, 1 << least.bit_length()
-    while not reached(high, high):
-        low, high = high, 2 * high
+    while True:
+        try:
+            if reached(high, high):
+                break
+            low, high = high, 2 * high
+        except TooLargeError:  # the doubling may have gone further than there is any need to
+            if 32 * (high - low) <= high:
+                raise
+            high = (low + high) // 2
     while high - low > (max(1, high // 10**12) if kind == FLOAT else 1):
         middle = (low + high) // 2
         low, high = (low, middle) if reached(middle, high - low) else (middle, high)

@@ -67,4 +67,5 @@ def condition(chain: Chain, to: Where, *, avoid: Where = None) -> Chain:
         rewards = np.concatenate([chain._rewards[kept], kind.full(len(ends), 0)])[order]
     moves = Moves.from_chances(kind, rows, columns, chances, len(states))
     start = StartLaw(kind, place[starts], opening)
-    return Chain(Labels(question.labels.at(states)), moves, start, goal.targets[states], rewards)
+    labels = Labels(question.labels.at(states))
+    return Chain(labels, moves, start, goal.targets[states], rewards, chain._shared)

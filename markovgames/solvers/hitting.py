@@ -6,6 +6,7 @@ order.
 """
 
 import math
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
@@ -40,7 +41,9 @@ def hitting_time(chain: Chain, to: Where, *, start: Start = None) -> RandomTime:
     14
     """
     question = Question(chain, start)
-    return HittingTime(question.moves, question.start, question.labels.mask(to), question.kind)
+    return HittingTime(
+        question.moves, question.start, question.labels.mask(to), question.kind, chain
+    )
 
 
 def absorption_time(chain: Chain, *, start: Start = None) -> RandomTime:
@@ -49,7 +52,7 @@ def absorption_time(chain: Chain, *, start: Start = None) -> RandomTime:
     Being stuck for ever somewhere else is not finishing: the time is then infinite.
     """
     question = Question(chain, start)
-    return HittingTime(question.moves, question.start, chain._ends, question.kind)
+    return HittingTime(question.moves, question.start, chain._ends, question.kind, chain)
 
 
 def return_time(chain: Chain, state: State) -> RandomTime:
@@ -57,7 +60,13 @@ def return_time(chain: Chain, state: State) -> RandomTime:
     home, size = checked(chain)._labels.number(state), len(chain)
     moves = chain._moves.regrouped(np.append(np.arange(size), home), np.arange(size))
     start = StartLaw(EXACT, np.array([size]), EXACT.full(1, 1))  # a copy of `state`
-    return HittingTime(moves, start, mask_of([home], size + 1), moves.kind, chain._moves)
+    return HittingTime(moves, start, mask_of([home], size + 1), moves.kind, chain)
+
+
+def origins(chain: Chain, question: Hashable) -> frozenset[Origin]:
+    """Say where the randomness of a time comes from, when it is one `question` about `chain`."""
+    shared = [Origin(chain._shared, None, chain._shared)] if chain._shared else []
+    return frozenset(shared or [Origin(chain._moves, question, _ONE_GAME)])
 
 
 class HittingTime(RandomTime):
@@ -68,13 +77,11 @@ class HittingTime(RandomTime):
     """
 
     def __init__(
-        self, moves: Moves, start: StartLaw, targets: Array, kind: Kind, source: Moves | None = None
+        self, moves: Moves, start: StartLaw, targets: Array, kind: Kind, source: Chain | None = None
     ) -> None:
         self._kind = kind
-        question = np.flatnonzero(targets).tobytes()
-        self._origins = frozenset(
-            [Origin(moves if source is None else source, question, _ONE_GAME)]
-        )
+        if source is not None:
+            self._origins = origins(source, np.flatnonzero(targets).tobytes())
         graph, size = Graph.of(moves, stop=targets), len(moves)
         live = np.flatnonzero(
             graph.reached_from(start.mask(size)) & graph.reaching(targets) & ~targets
@@ -198,7 +205,8 @@ class HittingTime(RandomTime):
         """Add up the squared change that each move makes to the expected total time.
 
         This suits a nearly certain time, whose second moment would cancel. If the changes from each
-        state do not quite average 0, the deviation is off by at most that bias times the time.
+        state do not quite average 0, the deviation is off by at most the root mean square
+        of that bias's sum.
         """
         moves, system, start = self._moves(FLOAT), self._system(FLOAT), self._opening(FLOAT)
         times, firsts = self._moments(1, FLOAT).values, moves.starts[:-1]
@@ -212,7 +220,8 @@ class HittingTime(RandomTime):
         spread = (times - times[start.argmax()]) + (correction - correction[start.argmax()])
         variance = system.collect_from(start, np.add.reduceat(moves.weights * surprises**2, firsts))
         variance += start @ (spread - start @ spread) ** 2
-        if bias.max() * np.sqrt(self._moment(2, FLOAT)) > 1e-10 * np.sqrt(variance):
+        drift = system.collect_from(start, 2 * bias * system.collect(bias).values)
+        if drift > 1e-20 * variance:
             raise ImpreciseError
         return variance
 

@@ -6,7 +6,7 @@ then and the stationary one. It never grows, so the first step under a level is 
 
 import math
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,30 +61,77 @@ def mixing_time(chain: Chain, epsilon: Any = Fraction(1, 4)) -> Number:
                 f"The distance only tends to {brief(epsilon)}, the least for a chain of period "
                 f"{period}. Give a larger `epsilon`."
             )
-        # A distance is a difference, so its rounding error is relative to 1 and not to itself.
-        return kind.number(1 + level), 1 + distances[kind].at(step)
+        # Padding both sides turns the error bound into the relative one that is allowed for.
+        distance, error = distances[kind].at(step)
+        padding = error / (10 * kind.epsilon) if kind.epsilon else 0
+        return kind.number(level) + padding, distance + padding
 
     return first_step(question.kind, sides)
 
 
+class _Gap(NamedTuple):
+    matrix: Array
+    size: Any  # the largest sum of a row's magnitudes
+    error: Any
+
+    @staticmethod
+    def of(matrix: Array, error: Any) -> "_Gap":
+        return _Gap(matrix, abs(matrix).sum(axis=1).max(), error)
+
+
 class _Distances:
+    """The powers of the matrix less their limit, each with a bound on the error of a row.
+
+    The product of two such gaps is the gap for the sum of their steps. Small gaps are found that
+    way, since a subtraction would leave nothing of them.
+    """
+
     def __init__(self, moves: Moves, graph: Graph) -> None:
         if moves.kind != FLOAT:
             what = "This distance is too close to `epsilon` for floats to decide, and the matrix"
             check_dense(len(moves), what, _MOST_WIDE_STATES**2, "Change `epsilon` slightly.")
         self._moves, self._powers = moves, Powers(moves)
         self._limit = averages(moves, moves.totals, graph, graph.recurrent).divided()
-        self._recent: dict[int, Array] = {}
+        self._noise = moves.kind.number(moves.kind.epsilon) / 10
+        self._small: dict[int, _Gap] = {}
+        self._recent: dict[int, _Gap] = {}
 
-    def at(self, step: int) -> Any:
+    def at(self, step: int) -> tuple[Any, Any]:
+        """Return the distance after `step` steps, and a bound on its error."""
         kind, size = self._moves.kind, len(self._moves)
         if step == 0:
-            return 1 - self._limit.min()
+            return 1 - self._limit.min(), self._noise
         if kind == EXACT and step * size**2 > 10**8 / (1 + growth(self._moves, np.arange(size))):
-            raise TooLargeError(f"The exact matrix of {step:,} steps is too large.")
+            raise TooLargeError(
+                f"The distance at step {step:,} is too close to `epsilon` to decide. Change it "
+                "slightly."
+            )
         # Bisection asks for a step that it has seen, plus one more binary digit.
-        lowest = step & -step
-        known = step - lowest if step - lowest in self._recent else lowest
-        matrix = self._recent.get(known, self._powers.square(lowest.bit_length() - 1))
-        self._recent = {known: matrix, step: self._powers.advance(matrix, step - known)}
-        return abs(self._recent[step] / self._powers.unit - self._limit).sum(axis=1).max() / 2
+        known = step & (step - 1)
+        if known not in self._recent:
+            known = 1 << (step.bit_length() - 1)
+            self._recent = {known: self._square(step.bit_length() - 1)}
+        gap = self._recent[known]
+        for level in range(step.bit_length()):
+            if (step - known) >> level & 1:
+                gap = self._product(gap, self._small.get(level) or self._power(level, 0))
+        self._recent = {known: self._recent[known], step: gap}
+        return gap.size / 2, gap.error
+
+    def _power(self, level: int, less: Any) -> _Gap:
+        return _Gap.of(self._powers.square(level) / self._powers.unit - less, self._noise)
+
+    def _square(self, level: int) -> _Gap:
+        lower = [other for other in self._small if other <= level]
+        if not lower:
+            gap = self._power(level, self._limit)
+            if 4 * gap.size < 1:
+                self._small[level] = gap
+            return gap
+        for other in range(max(lower), level):
+            self._small[other + 1] = self._product(self._small[other], self._small[other])
+        return self._small[level]
+
+    def _product(self, a: _Gap, b: _Gap) -> _Gap:
+        error = a.error * (b.size + b.error) + a.size * (b.error + self._noise * b.size)
+        return _Gap.of(a.matrix @ b.matrix, error)

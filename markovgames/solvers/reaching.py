@@ -94,9 +94,12 @@ def absorption_probabilities(chain: Chain, *, start: Start = None) -> ByState:
     """
     question, ends = Question(chain, start), np.flatnonzero(chain._ends)
     graph = question.graph(stop=chain._ends)
-    inside = graph.reached_from(question.sources) & graph.reaching(chain._ends) & ~chain._ends
+    reached = graph.reached_from(question.sources)
+    inside = reached & graph.reaching(chain._ends) & ~chain._ends
 
     def work(moves: Moves, start: Array) -> Scaled:
+        if np.count_nonzero(reached & ~inside) == 1:  # there is only one way for it to go
+            return Scaled(moves.kind.array(reached[ends].astype(int)))
         found = System(moves, inside).arrivals(start, NEGLIGIBLE)
         return Scaled(found.values[ends], found.values.sum())
 

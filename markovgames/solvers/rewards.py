@@ -1,7 +1,9 @@
 """Expected payments: in total until the game is over, and per step in the long run."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -108,7 +110,8 @@ class _Payments:
             if chain._rewards is None:
                 raise InvalidChainError(
                     "This chain has no rewards of its own. Pass `per_state` or `per_move`, or have "
-                    "`step` return (next, chance, reward) triples."
+                    "`step` return (next, chance, reward) triples. `lump` drops those that differ "
+                    "within a group."
                 )
             self._own = chain._rewards[self._moves]
         given = [column.kind for column in (self._by_state, self._by_move) if column is not None]
@@ -117,8 +120,9 @@ class _Payments:
     def _read_states(self, pay: Any, states: Array) -> Column:
         labels = self.labels.at(states)
         if hasattr(pay, "items"):
-            table = {self.labels.number(state): value for state, value in pay.items()}
-            values = [table.get(state, 0) for state in states.tolist()]
+            for state, _ in pay.items():
+                self.labels.number(state)
+            values = [_entry(pay, state) for state in labels]
         elif callable(pay):
             values = [call(pay, state, "`per_state`") for state in labels]
         else:
@@ -129,13 +133,7 @@ class _Payments:
         origins, targets = moves.rows[self._moves], moves.columns[self._moves]
         pairs = list(zip(self.labels.at(origins), self.labels.at(targets), strict=True))
         if hasattr(pay, "items"):
-            table: dict[tuple[int, int], Any] = {}
-            for key, value in pay.items():
-                if isinstance(value, Mapping):
-                    table |= {number_pair(self.labels, (key, b)): v for b, v in value.items()}
-                else:
-                    table[number_pair(self.labels, key)] = value
-            values = [table.get(p, 0) for p in zip(origins.tolist(), targets.tolist(), strict=True)]
+            values = self._read_table(pay, pairs)
         elif callable(pay):
             values = [call(pay, a, "`per_move`", b) for a, b in pairs]
         else:
@@ -144,6 +142,17 @@ class _Payments:
             values,
             lambda i: f"The reward of the move from {brief(pairs[i][0])} to {brief(pairs[i][1])}",
         )
+
+    def _read_table(self, pay: Any, pairs: list[tuple[Any, Any]]) -> list[Any]:
+        if hasattr(pay, "columns"):  # a frame, in which a blank cell is 0
+            pay = {a: row.dropna() for a, row in pay.iterrows()}
+        nested = [hasattr(row, "items") for _, row in pay.items()]
+        for key, row in pay.items():
+            for pair in [(key, b) for b, _ in row.items()] if all(nested) else [key]:
+                number_pair(self.labels, pair)
+        if not any(nested) and not hasattr(_entry(pay, pairs[0]) if pairs else 0, "items"):
+            return [_entry(pay, pair) for pair in pairs]
+        return [_entry(_entry(pay, a, {}), b) for a, b in pairs]
 
     def _per_move(self, kind: Kind) -> Array:
         paid = kind.full(len(self._moves), 0) if self._own is None else kind.array(self._own)
@@ -161,6 +170,15 @@ class _Payments:
         return moves.kind.sums(rows, gains, len(moves)), moves.kind.sums(
             rows, abs(gains), len(moves)
         )
+
+
+def _entry(table: Any, key: Any, otherwise: Any = 0) -> Any:
+    """Look up a payment. A default of the table's own counts, but must not be stored in it."""
+    if key in table:
+        return table.at[key] if hasattr(table, "at") else table[key]
+    if isinstance(table, defaultdict):
+        return otherwise if table.default_factory is None else table.default_factory()
+    return copy(table)[key] if hasattr(table, "__missing__") else otherwise
 
 
 def _drift(pay: _Payments, moves: Moves, graph: Graph, endless: Array) -> int:

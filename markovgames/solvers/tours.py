@@ -33,7 +33,7 @@ class Tour:
     length
         The sum of the mean passage times of its legs; `inf` if no order is sure to be completed.
     optimal
-        Whether it is proved that no order is shorter.
+        Whether it is proved that no order is shorter; for a float chain, by 1e-10 of the length.
     """
 
     order: tuple[State, ...]

@@ -34,7 +34,8 @@ BEFORE, AT, AFTER = range(3)
 MOST_ORDER = 200
 
 
-class Support(NamedTuple):
+@dataclass
+class Support:
     """The least and greatest finite values (`inf` if there is none), and whether one is certain."""
 
     first: Any
@@ -112,15 +113,20 @@ class RandomTime(ABC):
         return {name: value for name, value in vars(self).items() if name != "_known"}
 
     def _moment(self, order: int, kind: Kind) -> Any:
-        first, last, certain = self._support
-        if first == math.inf or (certain and (order == 0 or first == last)):
-            return kind.number(0 if first == math.inf else first**order)
+        if self._support.certain and order == 0:
+            return kind.number(1)
+        if not self._support.certain and self._support.first == math.inf:
+            return kind.number(0)
         return self._once(("moment", order, kind), lambda: self._finite_moment(order, kind))
 
     def _variance(self, kind: Kind) -> Any:
-        if self._support.first == self._support.last:
-            return kind.number(0)
-        return self._once(("variance", kind), lambda: self._finite_variance(kind))
+        try:
+            return self._once(("variance", kind), lambda: self._finite_variance(kind))
+        except ImpreciseError:
+            # No number of digits can show that a variance is 0.
+            if self._support.last != math.inf and self._support.first == self._support.last:
+                return kind.number(0)
+            raise
 
     def _answer(self, work: Callable[[Kind], Any]) -> Number:
         return reliably(self._kind, lambda kind: kind.export(work(kind)))
@@ -145,7 +151,7 @@ class RandomTime(ABC):
         """
         from markovgames.values.table_time import TableTime
 
-        if not hasattr(chances, "items"):
+        if isinstance(chances, Iterable) and not hasattr(chances, "items"):
             chances = dict(enumerate(chances))
         return TableTime(Distribution(chances), shared)
 
@@ -254,7 +260,7 @@ class RandomTime(ABC):
         return step
 
     def _first_reaching(self, level: Fraction) -> Number:
-        first, last, certain = self._support
+        first, last, certain = self._support.first, self._support.last, self._support.certain
         if level <= 0 or first == math.inf:
             return first
         if level == 1:
@@ -290,7 +296,7 @@ class _GivenFinite(RandomTime):
 
     @property
     def _support(self) -> Support:
-        return self._time._support._replace(certain=True)
+        return Support(self._time._support.first, self._time._support.last, True)
 
     def _chance(self, kind: Kind) -> Any:
         return _positive(self._time._moment(0, kind))

@@ -28,3 +28,10 @@ def landings(rng, remain=False):
             square = JAIL if doubles == 3 else after_cards(ahead, rng)
             doubles *= square != JAIL
         yield square
+
+
+def rounds_to_cover(rng, squares, players=1, remain=False):
+    tokens, left, rounds = [landings(rng, remain) for _ in range(players)], set(squares), 0
+    while left:
+        left, rounds = left - {next(token) for token in tokens}, rounds + 1
+    return rounds

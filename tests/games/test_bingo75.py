@@ -1,15 +1,19 @@
 """75-ball bingo, against known figures and against real cards."""
 
+import math
 from fractions import Fraction as F
+from itertools import combinations
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import markovgames as mg
 from markovgames.games import Bingo75
 from tests.games.bingo_hall import cards75, lines
 from tests.kinds import assert_close
-from tests.simulator import assert_cdf, assert_mean
+from tests.simulator import assert_cdf, assert_law, assert_mean
 
 LINE, BLACKOUT = Bingo75("line"), Bingo75("blackout")
 ROWS = [{(r, c) for c in range(5)} for r in range(5)]
@@ -92,3 +96,80 @@ def test_real_cards_with_no_free_square():
 def test_bad_games(make, message):
     with pytest.raises(mg.InvalidChainError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("cards", "mean", "alone"),
+    [
+        (1, 1, 1),
+        (10, 1.08885774101, 0.918980808115),
+        (100, 1.20118150265, 0.838492011153),
+        (500, 1.40236753954, 0.731815765234),
+    ],
+)
+def test_winners(cards, mean, alone):
+    winners = LINE.winners(cards)
+    assert (winners.mean(), winners[1]) == pytest.approx((mean, alone), abs=1e-11)
+    assert LINE.expected_profit(cards, 2, 0.5, ties="full") == pytest.approx(mean - 2, abs=1e-11)
+
+
+def test_float_winners_and_ways_match_fractions():
+    game = Bingo75([ROWS[0], COLUMNS[0], {(1, 1), (0, 0)}])
+    for ask in game.winners, game.winning_ways:
+        true, found = ask(12, exact=True), ask(12)
+        assert set(true) == set(found)
+        for outcome, chance in true.items():
+            assert_close(found[outcome], chance)
+
+
+def test_a_million_cards():
+    assert LINE.winners(10**6).mean() == pytest.approx(
+        LINE.expected_profit(10**6, 1, 1, ties="full") + 1, 1e-10
+    )
+    # With that many, all but every card is in play.
+    ways = Bingo75(ROWS + COLUMNS, free=False).winning_ways(10**7)
+    assert ways["row"] == pytest.approx(0.751778611, abs=1e-9)
+
+
+@pytest.mark.parametrize("free", [True, False])
+@pytest.mark.parametrize("pattern", ["line", "two_lines", "postage_stamp", "x", "blackout"])
+def test_one_cards_chain(pattern, free):
+    game = Bingo75(pattern, free=free)
+    assert (
+        mg.absorption_time(game.chain).pmf(range(77)).tolist()
+        == game.calls().pmf(range(77)).tolist()
+    )
+
+
+def test_winners_ways_and_profit_against_real_cards():
+    rng = np.random.default_rng(3)
+    done = lines(cards75(rng, 20_000, 30))
+    winning = done == done.min(axis=(1, 2), keepdims=True)
+    won = winning.any(axis=2)
+    assert_law(won.sum(axis=1).tolist(), LINE.winners(30))
+    sorts = np.stack([part.any(axis=2) for part in np.split(winning, [5, 10], axis=2)], axis=2)
+    shares = (sorts / np.maximum(sorts.sum(axis=2, keepdims=True), 1)).sum(axis=1) / won.sum(
+        axis=1
+    )[:, None]
+    for share, sort in zip(shares.T, ["row", "column", "diagonal"], strict=True):
+        assert_mean(share.tolist(), LINE.winning_ways(30)[sort])
+    mine = won[:, :10].sum(axis=1)
+    for ties, prizes in ("split", mine / won.sum(axis=1)), ("full", mine):
+        assert_mean((prizes * 54 - 20).tolist(), LINE.expected_profit(30, 2, "90%", 10, ties))
+    two = np.sort(done, axis=2)[..., 1].min(axis=1)
+    assert_cdf(two.tolist(), Bingo75("two_lines").calls(30).cdf)
+
+
+@given(
+    ways=st.lists(
+        st.sets(st.tuples(st.integers(0, 2), st.integers(0, 2)), min_size=1), min_size=1, max_size=4
+    )
+)
+@settings(max_examples=8)
+def test_any_pattern_by_inclusion_and_exclusion(ways):
+    unions = [(n, set().union(*part)) for n in range(1, 5) for part in combinations(ways, n)]
+    true = sum(
+        (-1) ** (n + 1) * F(math.comb(20, len(cells)), math.comb(75, len(cells)))
+        for n, cells in unions
+    )
+    assert Bingo75(ways, free=False).calls().cdf(20) == true

@@ -1,14 +1,16 @@
 """Monopoly, against published figures and against real dice."""
 
+import math
+from dataclasses import replace
 from itertools import islice
 
 import pytest
 
 import markovgames as mg
-from markovgames.games import Monopoly
+from markovgames.games import US_BOARD, Board, Monopoly, Square
 from tests.games import collins
-from tests.games.monopoly_table import JAIL, landings
-from tests.simulator import assert_cdf, assert_law, trials, until
+from tests.games.monopoly_table import JAIL, PROPERTIES, landings, rounds_to_cover
+from tests.simulator import assert_cdf, assert_law, assert_mean, trials, until
 
 # Rob Pratt's tours, by square.
 LEAVE = "0 9 16 23 29 5 12 19 26 37 14 21 28 35 3 11 18 25 32 39 6 13 27 34 1 8 15 24 31 0"
@@ -76,3 +78,73 @@ def test_against_real_dice(jail):
 def test_an_unknown_jail_rule():
     with pytest.raises(mg.InvalidChainError, match='"leave" or "remain"'):
         Monopoly("stay")
+
+
+def test_all_28_properties():
+    assert Monopoly().cover_time().mean() == pytest.approx(143.717366079324, rel=1e-12)
+
+
+def test_all_28_properties_remaining_in_jail_with_the_deviation():
+    T = Monopoly("remain").cover_time()
+    assert T.std() == pytest.approx(49.9, abs=0.1)  # the known figure is from a simulation
+    assert T.mean() == pytest.approx(152.220476048415, rel=1e-12)
+    rolls = trials(lambda rng: rounds_to_cover(rng, PROPERTIES, remain=True))
+    assert_mean(rolls, T.mean())
+    assert_mean([(k - T.mean()) ** 2 for k in rolls], T.var())
+
+
+@pytest.mark.parametrize(
+    ("jail", "oranges", "estimate"),
+    [("leave", 59.5982138447193, 50), ("remain", 62.9948217958454, 53)],
+)
+def test_smaller_cover_figures(jail, oranges, estimate):
+    game = Monopoly(jail)
+    by_name = game.cover_time(["St. James Place", "Tennessee Avenue", "New York Avenue"]).mean()
+    assert game.cover_time("orange").mean() == by_name
+    assert float(by_name) == pytest.approx(oranges, rel=1e-13)
+    assert game.visit_estimate() == estimate
+    assert "estimate" in repr(game.visit_estimate())
+    assert float(game.rolls_to_jail().mean()) == pytest.approx(26.2300973483454, rel=1e-13)
+
+
+def test_four_players():
+    T = Monopoly().cover_time("orange", players=4)
+    assert T.mean() == pytest.approx(14.8382465513968, rel=1e-12)
+    assert_cdf(trials(lambda rng: rounds_to_cover(rng, [16, 18, 19], players=4)), T.cdf)
+    bounds = Monopoly().cover_bounds(players=4)
+    assert bounds.upper / bounds.lower < 1.03
+    assert sum(trials(lambda rng: rounds_to_cover(rng, PROPERTIES, players=4))) / 4000 in bounds
+
+
+def test_bounds_for_one_player():
+    bounds = Monopoly().cover_bounds()
+    assert bounds.methods["counting"].lower == 28
+    assert all(143.717366079324 in own for own in bounds.methods.values())
+
+
+def test_rents():
+    game = Monopoly()
+    table, share = game.rent_table(), game.landing_frequencies()["Illinois Avenue"]
+    assert table["Illinois Avenue", 3] == (750, 690, 750 * share, 690 / (750 * share))
+    assert (table["Short Line", 4].rent, table["Water Works", 2].rent) == (200, 70)
+    assert table.to_pandas()["payback"].idxmin() == ("New York Avenue", 5)
+    assert len(table) == 22 * 6 + 4 * 4 + 2 * 2
+
+
+def test_other_dice_and_another_board():
+    squares = [
+        Square("Go"),
+        Square("A", "red"),
+        Square("Just Visiting"),
+        Square("B", "red"),
+        Square("Jail"),
+    ]
+    game = Monopoly(sides=1, board=Board(squares, [], []))  # every roll is a double one
+    assert game.rolls_to_jail().mean() == 2
+    assert game.cover_time("red").mean() == math.inf
+    no_cards = Monopoly(sides=4, board=replace(US_BOARD, chance=[None], community_chest=[None]))
+    assert no_cards.landing_frequencies()["Chance 1"] > 0.02
+    with pytest.raises(mg.InvalidChainError, match="'Mayfair'"):
+        replace(US_BOARD, chance=["Mayfair"])
+    with pytest.raises(mg.UnknownStateError, match="'orange'"):
+        Monopoly().cover_time("oranges")

@@ -1,0 +1,323 @@
+"""The time until every one of several targets has been met.
+
+It is the largest of their hitting times. By inclusion and exclusion, any chance or moment of it is
+the alternating sum, over the sets of targets, of the same for the time to meet the first of the
+set. That is the general method here. In floats, `linalg.subsets` does the same sum much faster for
+the mean and variance, and `seen` steps the distribution.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from markovgames.chain.chain import Chain
+from markovgames.errors import InvalidChainError, TooLargeError, brief
+from markovgames.linalg.recurrence import Recurrence
+from markovgames.linalg.slices import run_slices
+from markovgames.linalg.subsets import MOST_STATES, Layout, alternating_moments
+from markovgames.numbers.kinds import (
+    FLOAT,
+    NEGLIGIBLE,
+    WIDE,
+    Array,
+    ImpreciseError,
+    Kind,
+    chosen_kind,
+)
+from markovgames.numbers.parsing import whole_number
+from markovgames.progress import Progress
+from markovgames.solvers.hitting import origins
+from markovgames.solvers.order_statistics import OrderStatistic
+from markovgames.solvers.question import Question
+from markovgames.solvers.seen import Seen
+from markovgames.solvers.summation import summed_moment, summed_variance
+from markovgames.solvers.targets import Targets
+from markovgames.values.labels import Start, Where
+from markovgames.values.random_time import AFTER, RandomTime, Support
+
+MOST_WORK = 2 * 10**13
+"""The most multiply-adds for a mean on this machine. An executor may take a thousand times more."""
+
+MOST_TARGETS = 16
+"""The most targets for anything but one player's mean and variance."""
+
+MOST_PLAYERS = 1000
+
+_FEW = 6  # targets, for which the general method is quicker than loading the compiler
+_KEPT = 12  # targets, for which the time of every set is kept
+_STEPPING_WORK = 2 * 10**12
+_USE_BOUNDS = "`cover_bounds` brackets the mean in seconds."
+
+
+def cover_time(
+    chain: Chain,
+    targets: Iterable[Where] | Mapping[Any, Where],
+    *,
+    start: Start = None,
+    players: int = 1,
+    exact: bool | None = None,
+    executor: Executor | None = None,
+) -> RandomTime:
+    """Return the number of steps until every target has been met. The start counts as met.
+
+    Parameters
+    ----------
+    targets
+        Each is a state, a set of states of which any one will do, or a predicate. They may overlap.
+        A mapping gives its values.
+    players
+        Independent players who share the targets. The time is then in rounds of one step each.
+    exact
+        None gives fractions for up to 10 targets on a small exact chain, and otherwise floats. True
+        insists on fractions or raises `TooLargeError`. False gives floats.
+    executor
+        Takes independent slices of the sets of targets, for example to a cluster.
+
+    Examples
+    --------
+    >>> from markovgames import Chain, die
+    >>> cube = Chain.from_rules(lambda corner: die([1, 2, 4]).map(lambda bit: corner ^ bit),
+    start=0) >>> cover_time(cube, cube.states).mean()
+    1996/95
+    """
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InvalidChainError(
+            f"`executor` is {brief(executor)}. Give a concurrent.futures.Executor."
+        )
+    goals, players = Targets(Question(chain, start), targets), whole_number(players, "players", 1)
+    if not len(goals):
+        goals.groups = [tuple(range(len(chain)))]  # all were met at the start
+    time: RandomTime = (
+        CoverTime(goals, players, exact, executor)
+        if len(goals) > 1
+        else OrderStatistic([(goals.singles[0], players)], 1, exact)
+    )
+    time._origins = origins(chain, frozenset(goals.groups))
+    return time
+
+
+class _Support(Support):
+    """Works out its first value only when that is asked for."""
+
+    def __init__(self, time: "CoverTime") -> None:
+        supports = [single._support for single in time._targets.singles]
+        self.certain = all(support.certain for support in supports)
+        self.last = max(support.last for support in supports)  # only a bound, if not certain
+        self._time = time
+
+    @cached_property
+    def first(self) -> Any:
+        return self._time._seen.first()
+
+
+class CoverTime(RandomTime):
+    """The time for `players` to meet all of two or more `targets`."""
+
+    def __init__(
+        self, targets: Targets, players: int, exact: bool | None, executor: Executor | None
+    ) -> None:
+        self._targets, self._players, self._executor = targets, players, executor
+        count = len(targets)
+        if players > MOST_PLAYERS:
+            raise TooLargeError(
+                f"A cover time is for up to {MOST_PLAYERS:,} players. {_USE_BOUNDS}"
+            )
+        if count > MOST_TARGETS:
+            self._check_reach()
+        self._kind = chosen_kind(targets.kind, exact, self._affordable, f"{count} targets")
+
+    def _check_reach(self) -> None:
+        count, most = len(self._targets), MOST_WORK * (1 if self._executor is None else 1000)
+        sets = f"Covering {count:,} targets is a sum over 2**{count} sets"
+        if self._players > 1:
+            raise TooLargeError(
+                f"{sets}, and several players may have {MOST_TARGETS}. {_USE_BOUNDS}"
+            )
+        work = 20 << count if count > 100 else self._layout.work()
+        if work > most:
+            raise TooLargeError(
+                f"{sets}: about 1e{math.log10(work):.0f} multiply-adds, past the limit of "
+                f"{most:.0e}. {_USE_BOUNDS} With `executor=`, a cluster may take 1,000 times as "
+                "many."
+            )
+        if len(self._layout.states) > MOST_STATES:
+            raise TooLargeError(
+                f"{sets}, and that many may hold {MOST_STATES} states in all, not "
+                f"{len(self._layout.states):,}. {_USE_BOUNDS}"
+            )
+
+    def _check_few(self, most: int = MOST_TARGETS) -> None:
+        if len(self._targets) > most:
+            raise TooLargeError(
+                f"This question is limited to {most} targets, and there are {len(self._targets)}. "
+                "With more, only `mean`, `var` and `std` are within reach, where floats of twice "
+                f"the usual length can give them. {_USE_BOUNDS}"
+            )
+
+    def _affordable(self, insisting: bool) -> bool:
+        count, size = len(self._targets), len(self._targets.moves)
+        if count > (14 if insisting else 10) or size**2 << count > (
+            10**9 if insisting else 2 * 10**7
+        ):
+            return False
+        return self._players == 1 or (
+            count <= (10 if insisting else _FEW)
+            and all(
+                OrderStatistic([(single, self._players)], 1, False)._affordable(insisting)
+                for single in self._targets.singles
+            )
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_executor": None}
+
+    @cached_property
+    def _support(self) -> Support:
+        return _Support(self)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout.of(self._targets.masks)
+
+    @property
+    def _seen(self) -> Seen:
+        self._check_few()
+        if len(self._targets.moves) << len(self._targets) > 2 * 10**8:
+            raise TooLargeError(
+                f"The distribution needs a chance for each of {len(self._targets.moves):,} states "
+                f"and 2**{len(self._targets)} sets, past the limit of 2e8. Use fewer targets."
+            )
+        seen: Seen = self._once("seen", lambda: Seen(self._targets, self._players))
+        return seen
+
+    def _alternating(self, question: Callable[[RandomTime], Any], kind: Kind, chances: bool) -> Any:
+        """Sum `question` over the sets. For `chances`, what cancels to under 1e-300 is 0."""
+        self._check_few()
+        sets, exact = range(1, 2 ** len(self._targets)), not kind.epsilon
+        if self._executor is not None:
+            parts = [sets[first : first + 64] for first in range(0, len(sets), 64)]
+            jobs = ((self._targets, self._players, kind, question, part) for part in parts)
+            values = [
+                v for part in run_slices(_ask, jobs, len(parts), self._executor) for v in part
+            ]
+        else:
+            values = []
+            with Progress("Summing over sets of targets", len(sets), "sets") as progress:
+                for subset in sets:
+                    make = partial(_first_of, self._targets, subset, self._players, exact)
+                    kept = len(self._targets) <= _KEPT
+                    values.append(question(self._once((subset, exact), make) if kept else make()))
+                    progress.reach(subset)
+        odd, even = (
+            _total([v for s, v in zip(sets, values, strict=True) if s.bit_count() % 2 == side])
+            for side in (1, 0)
+        )
+        if exact:
+            return odd - even
+        result, noise = np.asarray(odd - even), np.asarray(odd * kind.epsilon)
+        lost = result < noise * 10**10
+        if (lost & ((noise > kind.number(NEGLIGIBLE) / 10**10) | (not chances))).any():
+            raise ImpreciseError
+        return np.where(result < noise, noise * 0, result)[()]
+
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        count, moves = len(self._targets), self._targets.moves
+        work = (int(steps[-1]) + 1) * (len(moves.rows) + 50 * len(moves)) << count
+        if (
+            kind == FLOAT
+            and steps[-1] <= (2000 if count <= 8 else 10**6)
+            and work <= _STEPPING_WORK
+        ):
+            return self._seen.table(steps)
+        self._check_few(_KEPT)
+        table: Array = self._alternating(partial(_read, "_table", (steps, kind)), kind, True)
+        return table
+
+    def _outlook(self, steps: Array, kind: Kind) -> Array:
+        table = self._table(steps, kind)
+        later = np.column_stack([table[:, AFTER], table[:, AFTER] * 0])
+        if not self._support.certain:
+            later = self._alternating(partial(_later, steps, kind), kind, True)
+        return np.column_stack([table[:, :AFTER].sum(axis=1), later])
+
+    def _halving(self, kind: Kind) -> Any:
+        longest = max(single._halving(kind) for single in self._targets.singles)
+        return longest * (1 + (len(self._targets) * self._players).bit_length())
+
+    def _recurrence(self, insisting: bool) -> Recurrence | None:
+        if len(self._targets) > (8 if insisting else 4):
+            return None
+        sets = range(1, 2 ** len(self._targets))
+        parts = [
+            _first_of(self._targets, s, self._players, True)._recurrence(insisting) for s in sets
+        ]
+        return None if None in parts else Recurrence.of_sum([part for part in parts if part])
+
+    def _by_kernel(self, second: bool, kind: Kind) -> list[tuple[Any, Any]] | None:
+        """One player's moments with their error estimates, where the compiled sum applies."""
+        if self._players > 1 or not self._support.certain or kind not in (FLOAT, WIDE[0]):
+            return None
+        if len(self._targets) <= _FEW or len(self._layout.states) > MOST_STATES:
+            return None
+        if self._halving(kind) > 10**60:  # its floats could overflow or underflow
+            return None
+        moves, start = (
+            self._targets.moves.to(kind),
+            self._targets.start.vector(len(self._targets.moves), kind),
+        )
+        work = partial(alternating_moments, moves, start, self._layout, second, self._executor)
+        key = "kernel", kind, second or ("kernel", kind, True) in self._known
+        found: list[tuple[Any, Any]] = self._once(key, work)
+        return found
+
+    def _finite_moment(self, order: int, kind: Kind) -> Any:
+        if order and kind.epsilon and self._players > 1:
+            return summed_moment(self, order, kind)
+        if order in (1, 2) and (found := self._by_kernel(order == 2, kind)):
+            return _precise(*found[order - 1])
+        return self._alternating(partial(_read, "_moment", (order, kind)), kind, order == 0)
+
+    def _finite_variance(self, kind: Kind) -> Any:
+        if kind.epsilon and self._players > 1:
+            return summed_variance(self, kind)
+        if found := self._by_kernel(True, kind):
+            (mean, mean_error), (square, square_error) = found
+            return _precise(square - mean**2, square_error + 2 * mean * mean_error)
+        return super()._finite_variance(kind)
+
+
+def _precise(value: Any, error: Any) -> Any:
+    if not error * 2 * 10**9 <= value:
+        raise ImpreciseError
+    return value
+
+
+def _first_of(targets: Targets, subset: int, players: int, exact: bool) -> RandomTime:
+    time = targets.first_of(subset)
+    return time if players == 1 else OrderStatistic([(time, players)], 1, exact)
+
+
+def _read(method: str, arguments: tuple[Any, ...], time: RandomTime) -> Any:
+    return getattr(time, method)(*arguments)
+
+
+def _later(steps: Array, kind: Kind, time: RandomTime) -> Array:
+    return time._outlook(steps, kind)[:, 1:]
+
+
+def _ask(
+    targets: Targets, players: int, kind: Kind, question: Callable[[RandomTime], Any], sets: range
+) -> list[Any]:
+    with kind.context():
+        return [question(_first_of(targets, s, players, not kind.epsilon)) for s in sets]
+
+
+def _total(values: list[Any]) -> Any:
+    """Add in pairs, which keeps rounding small and fractions short until the end."""
+    while len(values) > 1:
+        values = [sum(values[i + 1 : i + 2], values[i]) for i in range(0, len(values), 2)]
+    return values[0]

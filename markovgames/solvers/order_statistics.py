@@ -1,0 +1,261 @@
+"""The time until the first, the last or the r-th of several independent players finishes.
+
+Its chances are polynomials in the players' own. Each of those obeys a linear recurrence, so their
+products do too, and a finite number of terms gives every moment exactly.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from markovgames.errors import InvalidChainError, TooLargeError
+from markovgames.linalg.recurrence import Factors, Recurrence, product, product_size
+from markovgames.numbers.kinds import EXACT, Array, Kind, chosen_kind, highest
+from markovgames.numbers.parsing import whole_number
+from markovgames.solvers.players import Players, read_players
+from markovgames.solvers.summation import summed_moment, summed_variance
+from markovgames.values.random_time import AFTER, AT, BEFORE, RandomTime, Support
+
+EXACT_BITS = 10**7
+"""By default, an answer is exact if the terms that decide it have about this many bits in all."""
+
+MOST_EXACT_BITS = 10**9
+MOST_RANK = 1000
+"""How far a rank may be from the nearer end of the field."""
+
+Times = RandomTime | Iterable[RandomTime]
+
+
+def min_of(
+    times: Times, n: int | None = None, *, exact: bool | None = None, independent: bool = False
+) -> RandomTime:
+    """Return the time until the first of several independent players finishes.
+
+    Parameters
+    ----------
+    times, n
+        One time and the number of players who have it, or a list with one time a player.
+    exact
+        None gives fractions if the input is exact and they are cheap, and floats otherwise. True
+        insists on fractions or raises `TooLargeError`. False gives floats.
+    independent
+        Times that share their randomness, such as bingo cards under one caller or two targets of
+        one chain, are refused. Pass True if you mean separate games.
+
+    Examples
+    --------
+    >>> from markovgames.games import CardFlip
+    >>> min_of(CardFlip().rolls(), n=2).mean()
+    2583380528/57770355
+    """
+    return OrderStatistic(read_players(times, n, independent), 1, exact)
+
+
+def max_of(
+    times: Times, n: int | None = None, *, exact: bool | None = None, independent: bool = False
+) -> RandomTime:
+    """Return the time until the last player finishes. The arguments are those of `min_of`."""
+    players = read_players(times, n, independent)
+    return OrderStatistic(players, sum(count for _, count in players), exact)
+
+
+def order_statistic(
+    times: Times,
+    rank: int,
+    n: int | None = None,
+    *,
+    exact: bool | None = None,
+    independent: bool = False,
+) -> RandomTime:
+    """Return the time until `rank` players have finished. The other arguments are `min_of`'s."""
+    return OrderStatistic(read_players(times, n, independent), whole_number(rank, "rank", 1), exact)
+
+
+class OrderStatistic(RandomTime):
+    """The `rank`-th least of independent times."""
+
+    def __init__(self, players: Players, rank: int, exact: bool | None) -> None:
+        self._players, self._rank = players, rank
+        self._origins = frozenset().union(*(time._origins for time, _ in players))
+        self._count = sum(count for _, count in players)
+        if rank > self._count:
+            raise InvalidChainError(
+                f"`rank` is {rank}. Give one from 1 to the {self._count} players."
+            )
+        if min(rank, self._count + 1 - rank) > MOST_RANK:
+            raise TooLargeError(
+                f"A rank must be within {MOST_RANK:,} of the first or the last place."
+            )
+        self._insisting = bool(exact)
+        given = highest(time._kind for time, _ in players)
+        self._kind = chosen_kind(given, exact, self._affordable, f"{self._count:,} players")
+
+    def _affordable(self, insisting: bool) -> bool:
+        if self._count == 1:
+            return True
+        factors = self._factors(insisting)
+        if factors is None:
+            return False
+        order, bits = product_size(factors)
+        unbounded = all(recurrence.denominator.degree() for recurrence, _ in factors)
+        if unbounded and self._count > (1000 if insisting else 200):  # its work is their square
+            return False
+        places = min(self._rank, self._count + 1 - self._rank)
+        most = MOST_EXACT_BITS if insisting else EXACT_BITS
+        return (order * places) ** 2 <= most / max(bits, 1)
+
+    def _factors(self, insisting: bool) -> Factors | None:
+        """Each player's shortest recurrence, or None if one is too costly to find."""
+
+        def work() -> Factors | None:
+            factors = []
+            for time, count in self._players:
+                recurrence = time._recurrence(insisting)
+                if (
+                    recurrence is None
+                    or recurrence.order**2 * max(recurrence.bits, 1) > MOST_EXACT_BITS
+                ):
+                    return None
+                if recurrence.denominator.degree() > 0:
+                    try:
+                        terms = time._table(np.arange(recurrence.order), EXACT)[:, AFTER]
+                    except TooLargeError:
+                        return None
+                    recurrence = recurrence.shortest(terms)
+                factors.append(
+                    (recurrence.plus_constant() if self._rank > 1 else recurrence, count)
+                )
+            return factors
+
+        found: Factors | None = self._once(("factors", insisting), work)
+        return found
+
+    def _recurrence(self, insisting: bool) -> Recurrence | None:
+        if self._count == 1:
+            return self._players[0][0]._recurrence(insisting)
+        found: Recurrence = self._once(
+            "product", lambda: product(self._factors(self._insisting) or [])
+        )
+        return found
+
+    def exact_sums(self, terms: Callable[[Array], Array], power: int = 0) -> list[Any]:
+        """Sum `k**power` times each column of `terms(k)`, a product of the players' chances."""
+        survival = self._recurrence(self._insisting)
+        if survival is None:
+            raise TooLargeError("This exact sum is too large to compute. Pass `exact=False`.")
+        recurrence = survival.differences()
+        return [
+            recurrence.power_sum(column, power) for column in terms(np.arange(recurrence.order)).T
+        ]
+
+    @cached_property
+    def _support(self) -> Support:
+        if self._count == 1:
+            return self._players[0][0]._support
+        supports = [(time._support, count) for time, count in self._players]
+        first = self._ranked([(support.first, count) for support, count in supports])
+        sure = [(support.last, count) for support, count in supports if support.certain]
+        if sum(count for _, count in sure) >= self._rank:
+            return Support(first, self._ranked(sure), True)
+        lasts = [support.last for support, _ in supports if support.first != math.inf]
+        return Support(first, math.inf if first == math.inf else max(lasts), False)
+
+    def _ranked(self, values: list[tuple[Any, int]]) -> Any:
+        passed = 0
+        return next(
+            value for value, count in sorted(values) if (passed := passed + count) >= self._rank
+        )
+
+    def _combined(self, read: Callable[[RandomTime], Array], kind: Kind) -> Array:
+        """Combine tables whose three columns are the chances of three spans of time, in order."""
+        rank, flip = min(
+            (self._rank, 1), (self._count + 1 - self._rank, -1), key=lambda way: way[0]
+        )
+
+        def power(field: _Field, count: int) -> _Field:
+            result = field
+            for bit in f"{count:b}"[1:]:
+                result = result.join(result)
+                result = result.join(field) if bit == "1" else result
+            return result
+
+        fields = (
+            power(_Field.of(read(time)[:, ::flip], rank, kind), n) for time, n in self._players
+        )
+        return reduce(_Field.join, fields).table()[:, ::flip]
+
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        return self._combined(lambda time: time._table(steps, kind), kind)
+
+    def _outlook(self, steps: Array, kind: Kind) -> Array:
+        return self._combined(lambda time: time._outlook(steps, kind), kind)
+
+    def _halving(self, kind: Kind) -> Any:
+        longest = max(time._halving(kind) for time, _ in self._players)
+        return longest * (1 + self._count.bit_length())
+
+    def _finite_moment(self, order: int, kind: Kind) -> Any:
+        if self._count == 1:
+            return self._players[0][0]._moment(order, kind)
+        if order == 0:
+            return self._outlook(np.zeros(1, dtype=int), kind)[0, :2].sum()
+        if kind.epsilon:
+            return summed_moment(self, order, kind)
+        return self.exact_sums(
+            lambda k: self._once("pmf", lambda: self._table(k, kind)[:, [AT]]), order
+        )[0]
+
+    def _finite_variance(self, kind: Kind) -> Any:
+        if self._count == 1:
+            return self._players[0][0]._variance(kind)
+        return summed_variance(self, kind) if kind.epsilon else super()._finite_variance(kind)
+
+
+class _Field:
+    """How many of a group of players finish before a span of time, and by its end.
+
+    Row j of `before` and `by` is the chance of j players, and row `rank` is for that many or more.
+    `crossing` is the difference between their tails, kept as a sum of positive terms: its row j is
+    the chance that the count passes from j or under to over j during the span.
+    """
+
+    def __init__(self, before: Array, by: Array, crossing: Array, rank: int, kind: Kind) -> None:
+        self._before, self._by, self._crossing = before, by, crossing
+        self._rank, self._kind = rank, kind
+
+    @staticmethod
+    def of(table: Array, rank: int, kind: Kind) -> "_Field":
+        early, middle, late = table[:, BEFORE], table[:, AT], table[:, AFTER]
+        before, by = np.stack([middle + late, early]), np.stack([late, early + middle])
+        return _Field(before, by, middle[None, :], rank, kind)
+
+    def _product(self, a: Array, b: Array, rows: int, overflow: bool) -> Array:
+        result = self._kind.full((min(rows, len(a) + len(b) - 1), a.shape[1]), 0)
+        tails = np.cumsum(b[::-1], axis=0)[::-1] if overflow else b
+        for j, chance in enumerate(a[: len(result)]):
+            room = min(len(b), len(result) - j)
+            result[j : j + room - 1] += chance * b[: room - 1]
+            result[j + room - 1] += chance * tails[room - 1]
+        if overflow and self._kind.epsilon:
+            result /= result.sum(
+                axis=0
+            )  # or the rounding of a chance near 1 grows with the players
+        return result
+
+    def join(self, other: "_Field") -> "_Field":
+        rank = self._rank
+        crossing = self._product(self._by, other._crossing, rank, False)
+        crossing += self._product(self._crossing, other._before, rank, False)
+        before = self._product(self._before, other._before, rank + 1, True)
+        return _Field(
+            before, self._product(self._by, other._by, rank + 1, True), crossing, rank, self._kind
+        )
+
+    def table(self) -> Array:
+        rank = self._rank
+        return np.column_stack(
+            [self._before[rank], self._crossing[rank - 1], self._by[:rank].sum(axis=0)]
+        )

@@ -1,0 +1,156 @@
+"""The law of the set of targets seen, step by step, in floats and without subtraction.
+
+One player's chance is held by state and set. Several players have seen everything if no target is
+missed by all of them. That is an alternating sum, so where it would cancel, it is done in integers:
+it is a polynomial with positive coefficients in one player's chances, and keeps their accuracy.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from markovgames.numbers.kinds import FLOAT, Array
+from markovgames.progress import Progress
+from markovgames.solvers.targets import Targets
+
+Flows = dict[int, Array]
+
+
+class Seen:
+    """P(T < k), P(T = k) and P(T > k) for the cover time T, from k = 0 as far as has been asked."""
+
+    def __init__(self, targets: Targets, players: int) -> None:
+        self._targets, self._players, self._count = targets, players, len(targets)
+        codes = (1 << np.arange(len(targets))) @ targets.masks
+        self._states = {code: np.flatnonzero(codes == code) for code in np.unique(codes).tolist()}
+        self._rows: list[Array] = []
+        self._steps: Iterator[tuple[Array, Flows]] | None = None
+
+    def table(self, steps: Array) -> Array:
+        """Return the rows for the sorted `steps`."""
+        last, walk, self._steps = int(steps[-1]), self._steps, None  # lost if it is interrupted
+        if walk is None:
+            walk, self._rows = self._walk(lambda chances: chances), []
+        with Progress("Stepping", last) as progress:
+            while len(self._rows) <= last:
+                self._rows.append(self._row(*next(walk)))
+                progress.reach(len(self._rows))
+        self._steps = walk
+        return np.array([self._rows[step] for step in steps.tolist()])
+
+    def first(self) -> Any:
+        """Return the least possible cover time, or infinity."""
+        ever = None
+
+        def keep_new(chances: Array) -> Array:
+            nonlocal ever
+            new = (chances > 0) if ever is None else (chances > 0) & ~ever
+            ever = new if ever is None else ever | new
+            return new.astype(float)
+
+        possible = np.zeros(2**self._count, dtype=bool)
+        for step, (stay, flows) in enumerate(self._walk(keep_new, structural=True)):
+            now = self._after(stay, flows) > 0
+            if not now.any():
+                break
+            if (now & ~possible).any():
+                possible |= now
+                ways = possible.astype(int).astype(object)
+                if possible[-1] or self._covered(ways, min(self._players, self._count)) > 0:
+                    return step
+        return math.inf
+
+    def _walk(
+        self, keep: Callable[[Array], Array], structural: bool = False
+    ) -> Iterator[tuple[Array, Flows]]:
+        """Yield each step's chance, by the set seen before, to enter no target and each kind."""
+        moves, size = self._targets.moves, len(self._targets.moves)
+        matrix = (moves.sparse() if structural else moves.to(FLOAT).sparse()).T.tocsr()
+        chances = np.zeros((size, 2**self._count))
+        if structural:
+            matrix.data[:], chances[self._targets.start.states, 0] = 1, 1
+        else:
+            chances[:, 0] = self._targets.start.vector(size, FLOAT)
+        if size * size < 12 * matrix.nnz:
+            matrix = matrix.toarray()
+        for step in count():
+            chances = matrix @ chances if step else chances
+            flows = {code: chances[states].sum(axis=0) for code, states in self._states.items()}
+            for code, states in self._states.items():
+                for state in states.tolist() if code else []:
+                    _mark(chances[state], code)
+            chances = keep(chances)
+            if structural and not chances.any():
+                flows = {code: flow * 0 for code, flow in flows.items()}
+            yield flows.pop(0, np.zeros(2**self._count)), flows
+
+    @staticmethod
+    def _after(stay: Array, flows: Flows) -> Array:
+        after = stay.copy()
+        for code, flow in flows.items():
+            after += _mark(flow.copy(), code)
+        return after
+
+    def _row(self, stay: Array, flows: Flows) -> Array:
+        before, after = sum(flows.values(), stay), self._after(stay, flows)
+        if self._players == 1:
+            fresh = sum(_mark(np.append(flow[:-1], 0), code)[-1] for code, flow in flows.items())
+            return np.array([part / after.sum() for part in (before[-1], fresh, after[:-1].sum())])
+        (earlier, a), (later, b) = (self._missed(law) for law in (before, after))
+        row = np.array([1 - earlier, earlier - later, later])
+        if (np.array([a, a + b, b]) * 1e-5 <= row).all():
+            return row
+        return self._row_in_integers(stay, flows)
+
+    def _missed(self, law: Array) -> tuple[float, float]:
+        """Return the chance that all the players miss some target, and the size of its terms."""
+        terms = (_within(law / law.sum()) ** float(self._players))[:-1]
+        return -(terms * _signs(len(law))[:-1]).sum(), terms.sum() * max(1, self._players / 8)
+
+    def _row_in_integers(self, stay: Array, flows: Flows) -> Array:
+        parts = [stay, *flows.values()]
+        exponents = np.frexp(np.array([part[part > 0].min(initial=1.0) for part in parts]))[1]
+        lowest = int(exponents.min())
+
+        def whole(part: Array) -> Array:
+            fractions, powers = np.frexp(part)
+            shifts = np.maximum(powers - lowest, 0).astype(object)
+            integers: Array = (fractions * 2**53).astype(np.int64).astype(object) << shifts
+            return integers
+
+        stay, flows = whole(stay), {code: whole(flow) for code, flow in flows.items()}
+        before, after = sum(flows.values(), stay), self._after(stay, flows)
+        total = after.sum() ** self._players
+        earlier, by_now = (self._covered(law, self._players) for law in (before, after))
+        return np.array([earlier / total, (by_now - earlier) / total, (total - by_now) / total])
+
+    @staticmethod
+    def _covered(law: Array, players: int) -> Any:
+        return (_within(law) ** players * _signs(len(law))).sum()
+
+
+def _mark(law: Array, code: int) -> Array:
+    """Add the targets `code` to every set, in place."""
+    for bit in range(code.bit_length()):
+        if code >> bit & 1:
+            halves = law.reshape(-1, 2, 1 << bit)
+            halves[:, 1] += halves[:, 0]
+            halves[:, 0] = 0
+    return law
+
+
+def _within(law: Array) -> Array:
+    """Return, for each set, the chance of having seen nothing outside it."""
+    law = law.copy()
+    for bit in range(len(law).bit_length() - 1):
+        halves = law.reshape(-1, 2, 1 << bit)
+        halves[:, 1] += halves[:, 0]
+    return law
+
+
+def _signs(sets: int) -> Array:
+    """Return -1 for each set that leaves out an odd number of targets, and otherwise 1."""
+    return np.where(np.bitwise_count(np.arange(sets)[::-1]) % 2, -1, 1)
