@@ -80,8 +80,8 @@ def cover_time(
     Examples
     --------
     >>> from markovgames import Chain, die
-    >>> cube = Chain.from_rules(lambda corner: die([1, 2, 4]).map(lambda bit: corner ^ bit),
-    start=0) >>> cover_time(cube, cube.states).mean()
+    >>> cube = Chain.from_rules(lambda at: die([at ^ 1, at ^ 2, at ^ 4]), start=0)
+    >>> cover_time(cube, cube.states).mean()
     1996/95
     """
     if executor is not None and not hasattr(executor, "submit"):

@@ -3,8 +3,10 @@
 The yardstick is a Python file, named in `COVER_BASELINE`, with `mean_cover_time(P, groups, start)`.
 """
 
+import importlib
 import os
-import runpy
+import sys
+from pathlib import Path
 
 from markovgames.games import Monopoly
 from tests.benchmarks.harness import Workload, close
@@ -12,12 +14,14 @@ from tests.benchmarks.harness import Workload, close
 
 def prepared():
     """Return the game, and the baseline once it has been compiled on a few properties."""
-    game, baseline = Monopoly(), runpy.run_path(os.environ["COVER_BASELINE"])
+    path = Path(os.environ["COVER_BASELINE"])
+    sys.path.append(str(path.parent))
+    game, baseline = Monopoly(), importlib.import_module(path.stem)
     number = {state: i for i, state in enumerate(game.chain.states)}
     groups = [[number[state] for state in group] for group in game.properties.values()]
 
     def theirs(count):
-        return baseline["mean_cover_time"](game.chain.to_numpy(), groups[:count], 0)
+        return baseline.mean_cover_time(game.chain.to_numpy(), groups[:count], 0)
 
     theirs(8)
     return game, theirs
