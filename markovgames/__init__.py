@@ -12,6 +12,7 @@ from markovgames.chain.lumping import lump
 from markovgames.errors import (
     InvalidChainError,
     MarkovGamesError,
+    NoFormulaError,
     NotUniqueError,
     TooLargeError,
     UnknownStateError,
@@ -21,6 +22,7 @@ from markovgames.solvers.classes import StateClass, classify
 from markovgames.solvers.conditioning import condition
 from markovgames.solvers.cover import cover_time
 from markovgames.solvers.cover_bounds import cover_bounds
+from markovgames.solvers.guessing import Guess, guess_formula
 from markovgames.solvers.hitting import absorption_time, hitting_time, return_time
 from markovgames.solvers.long_run import long_run, stationary
 from markovgames.solvers.mixing import mixing_time
@@ -48,8 +50,10 @@ __all__ = [
     "ByState",
     "Chain",
     "Distribution",
+    "Guess",
     "InvalidChainError",
     "MarkovGamesError",
+    "NoFormulaError",
     "NotUniqueError",
     "Number",
     "Race",
@@ -70,6 +74,7 @@ __all__ = [
     "expected_reward",
     "expected_visits",
     "first_passage_matrix",
+    "guess_formula",
     "hitting_probabilities",
     "hitting_probability",
     "hitting_time",

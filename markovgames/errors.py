@@ -28,6 +28,10 @@ class TooLargeError(MarkovGamesError):
     """The answer, or the work to find it, is past one of the library's limits."""
 
 
+class NoFormulaError(MarkovGamesError):
+    """`guess_formula` found nothing that fits."""
+
+
 class _Brief(reprlib.Repr):
     def repr_int(self, x: int, level: int) -> str:
         if x.bit_length() > 1000:

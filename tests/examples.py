@@ -52,6 +52,28 @@ def penney():
     return mg.Chain.from_rules(lambda last: mg.die("HT").map(lambda side: (last + side)[-3:]), "")
 
 
+def tennis_set(p, q):
+    """Point by point. The first player wins a point with chance p on serve, and q on return."""
+
+    def point(state):
+        games, (a, b) = state
+        served = sum(games) + ((a + b + 1) // 2 if games == (6, 6) else 0)
+        goal = 7 if games == (6, 6) else 4
+
+        def score(won):
+            x, y = a + won, b + (not won)
+            if max(x, y) < goal or abs(x - y) < 2:
+                back = 2 if goal == 7 else 1  # a level score repeats, with the same server
+                return games, (x - back, y - back) if x == y == goal - 1 + back else (x, y)
+            x, y = games[0] + won, games[1] + (not won)
+            over = max(x, y) == 7 or (max(x, y) == 6 and abs(x - y) > 1)
+            return ("won" if won else "lost") if over else ((x, y), (0, 0))
+
+        return mg.coin(q if served % 2 else p).map(score)
+
+    return mg.Chain.from_rules(point, ((0, 0), (0, 0)), until={"won", "lost"})
+
+
 def haddad_monmege(n, number=float):
     def step(x):
         if x == n:

@@ -198,3 +198,21 @@ def test_slices_run_on_a_dask_cluster():
         T = mg.cover_time(cycle(27), range(27), executor=client.get_executor())
         assert_close(T.mean(), 27 * 13)
         assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+
+
+@pytest.mark.parametrize("e", [1e-15, 1e-18, 7e-20])
+def test_two_cancellations_in_a_row(e):
+    chain = mg.Chain.from_matrix({0: {3: 1.0}, 3: {1: 1 - e, 2: e}, 2: {3: 1.0}, 1: {1: 1.0}})
+    assert_close(mg.cover_time(chain, [1, 2]).given_finite().var(), 4 * e)
+
+
+def test_a_fixed_route_through_many_targets():
+    assert mg.cover_time(cycle(20, 1), range(20)).var() == 0
+
+
+def test_one_very_slow_target_among_many():
+    chain = mg.Chain.from_rules(lambda _: dict(enumerate([1.0] * 13 + [1e-70])), -1, normalize=True)
+    T = mg.cover_time(chain, range(14))
+    assert_close(T.mean(), 13e70)
+    with pytest.raises(mg.TooLargeError, match="reaches step.*cover_bounds"):
+        T.median()

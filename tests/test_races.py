@@ -153,6 +153,7 @@ def test_shared_randomness_is_refused(combine):
     "ask",
     [
         lambda T: mg.race(T, 0),
+        lambda T: mg.race(T, 2, turns="no"),
         lambda T: mg.order_statistic(T, 4, 3),
         lambda T: mg.order_statistic(T, 0, 3),
     ],

@@ -65,6 +65,7 @@ def test_a_time_that_may_be_infinite(games, mixed):
     assert_cdf(won + [math.inf] * (len(games) - len(won)), T.cdf)
     for chance in T.prob_finite(), mg.absorption_probabilities(mixed)[3]:
         assert_law([game[-1] == 3 for game in games], {True: chance, False: 1 - chance})
+    assert_law([game[0] for game in games if game[-1] == 3], mg.condition(mixed, 3).start)
     for given in T.given_finite(), mg.absorption_time(mg.condition(mixed, 3)):
         assert_cdf(won, given.cdf)
         assert_mean(won, given.mean())

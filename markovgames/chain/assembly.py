@@ -10,9 +10,10 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.linalg.moves import Moves, group_moves, narrowed, row_starts
+from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, floats_only, highest
-from markovgames.numbers.parsing import Column, parse_all
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Kind, floats_only, highest
+from markovgames.numbers.parsing import Column, flag, is_negative, parse_all
 from markovgames.values.labels import State
 
 
@@ -39,7 +40,9 @@ class Draft:
     def parsed(self) -> Column:
         """Return the chances, once they are known to be numbers and not negative."""
         column = parse_all(self.chances, lambda move: self.name("chance", move))
-        for move in np.flatnonzero(column.tops < 0)[:1].tolist():
+        symbolic = column.kind == SYMBOLIC
+        negative = [*map(is_negative, column.tops)] if symbolic else column.tops < 0
+        for move in np.flatnonzero(negative)[:1].tolist():
             given = self.chances[move]
             raise InvalidChainError(
                 f"{self.name('chance', move)} is negative: "
@@ -51,6 +54,7 @@ class Draft:
 
 def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves, Array | None]:
     """Return the matrix, in a kind no lower than `least`, and the mean reward of each move."""
+    normalize = flag(normalize, "normalize")
     column, size = draft.parsed(), len(draft.states)
     paid = None
     if draft.rewards is not None:
@@ -66,15 +70,21 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
         raise _refusal(draft, column, int(stuck[0]), 0, len(stuck), normalize)
 
     divisors = np.array([1] if draft.divisors is None else draft.divisors, dtype=object)
-    weigh = _float_weights if column.kind == FLOAT else _exact_weights
+    weigh = {EXACT: _exact_weights, FLOAT: _float_weights, SYMBOLIC: _formula_weights}[column.kind]
     weights, sums, wholes = weigh(column, order, rows, starts[:-1], divisors)
-    if not normalize:
-        off = abs(sums - wholes) > (column.rounding if column.kind == FLOAT else 0)
-        for row in np.flatnonzero(off)[:1].tolist():
-            total = (
-                sums.item(row) if column.kind == FLOAT else Exact(sums.item(row), wholes.item(row))
-            )
-            raise _refusal(draft, column, row, total, int(off.sum()), normalize)
+    if column.kind == SYMBOLIC:
+        off = np.array(
+            [not total or not (normalize or is_one(total, column.rounding)) for total in sums]
+        )
+    else:
+        off = (abs(sums - wholes) > (column.rounding if column.kind == FLOAT else 0)) & (
+            not normalize
+        )
+    for row in np.flatnonzero(off)[:1].tolist():
+        total = Exact(sums.item(row), wholes.item(row)) if column.kind == EXACT else sums.item(row)
+        raise _refusal(draft, column, row, total, int(off.sum()), normalize)
+    if column.kind == SYMBOLIC:
+        weights, sums = weights / sums[rows], wholes
     if column.kind == FLOAT:
         divisors = np.where(abs(sums - 1) > 3e-16, sums, 1)[rows]
         weights, sums = weights / divisors, np.ones(size)
@@ -106,7 +116,7 @@ def as_kind(moves: Moves, kind: Kind, states: Sequence[State]) -> Moves:
                 "a float. Keep the chain in exact numbers."
             )
         return Moves.from_chances(FLOAT, moves.rows, moves.columns, chances, len(moves))
-    return moves
+    return moves.to(kind)
 
 
 def _float_weights(
@@ -120,6 +130,13 @@ def _float_weights(
             "A row's weights add up to more than a float holds. Scale them down."
         )
     return weights, sums, np.ones(len(starts))
+
+
+def _formula_weights(
+    column: Column, order: Array, rows: Array, starts: Array, divisors: Array
+) -> tuple[Array, Array, Array]:
+    weights = column.tops[order] / np.broadcast_to(divisors, len(starts))[rows]
+    return weights, np.add.reduceat(weights, starts), SYMBOLIC.full(len(starts), 1)
 
 
 def _exact_weights(
@@ -146,7 +163,13 @@ def _refusal(
 ) -> InvalidChainError:
     """Explain a row that sums to `total` and not to 1."""
     state, size = brief(draft.states[row]), len(draft.states)
-    if draft.is_table and not normalize:
+    if isinstance(total, Formula) and total.expression().free_symbols:
+        return InvalidChainError(
+            f"The chances from state {state} sum to {brief(total)}, so they are valid only if "
+            f"{brief(total)} = 1. Write one of them as 1 minus the others, or pass "
+            "`normalize=True`."
+        )
+    if draft.is_table and not normalize and column.kind != SYMBOLIC:
         with np.errstate(all="ignore"):
             values = np.minimum(column.tops, column.bottoms.astype(object) * 2) / column.bottoms
         if (abs(np.bincount(draft.columns, values.astype(float), size) - 1) < 1e-6).all():

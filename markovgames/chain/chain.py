@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,12 +14,13 @@ from markovgames.chain.folding import Folding
 from markovgames.chain.matrices import read_matrix
 from markovgames.chain.rules import Search
 from markovgames.chain.start import StartLaw, read_law
+from markovgames.chain.substitution import Substitution
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.linalg.moves import Moves, check_dense, mask_of
-from markovgames.numbers.fraction import simplest_fraction
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, Number, floats_only
-from markovgames.numbers.parsing import whole_number
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Number, floats_only
+from markovgames.numbers.parsing import exact_values, whole_number
 from markovgames.values.by_state import number_pair, optional, pandas_index
+from markovgames.values.distribution import Distribution
 from markovgames.values.labels import Labels, Start, State, StateSet, Where
 
 
@@ -28,7 +29,8 @@ class Chain:
     """A finite Markov chain with labelled states. It never changes once it is built.
 
     Build one with `from_rules` or `from_matrix`. Exact numbers (ints, fractions, decimals, and text
-    such as "1/6") make an exact chain, whose answers are fractions. Any float makes a float chain.
+    such as "1/6") make an exact chain, whose answers are fractions. Any float makes a float chain,
+    and any sympy formula a symbolic one.
 
     `chain[a, b]` is the chance of moving from state `a` to state `b`.
     """
@@ -39,6 +41,7 @@ class Chain:
     _ends: Array
     _rewards: Array | None = None  # the mean reward of each move, if the rules gave any
     _shared: str | None = None  # why players on this chain are not independent, if they are not
+    _ends_absorb: bool = False  # whether the ends are simply the absorbing states
 
     __iter__ = None
 
@@ -95,7 +98,9 @@ class Chain:
         if fold is not None:
             fold.check(search.states, step, search.ending, normalize)
         ends = moves.absorbing if until is None else mask_of(search.ends, len(moves))
-        return Chain(labels, moves, opening.to(moves.kind), ends, rewards)
+        return Chain(
+            labels, moves, opening.to(moves.kind), ends, rewards, _ends_absorb=until is None
+        )
 
     @staticmethod
     def from_matrix(
@@ -127,7 +132,7 @@ class Chain:
         labels, draft = read_matrix(P, states)
         opening = StartLaw.of(read_law(labels.states[0] if start is None else start), labels)
         moves, _ = assemble(draft, normalize, opening.kind)
-        return Chain(labels, moves, opening.to(moves.kind), moves.absorbing)
+        return Chain(labels, moves, opening.to(moves.kind), moves.absorbing, _ends_absorb=True)
 
     @property
     def states(self) -> tuple[State, ...]:
@@ -180,12 +185,38 @@ class Chain:
         that still misses 1 is rescaled.
         """
         moves = self._moves
-        if moves.kind == EXACT:
+        if moves.kind != FLOAT:
             return self
-        draft = Draft(self.states, moves.rows, moves.columns, _simplest(moves.weights))
-        rewards = None if self._rewards is None else EXACT.array(_simplest(self._rewards))
+        draft = Draft(self.states, moves.rows, moves.columns, exact_values(moves.weights))
+        rewards = None if self._rewards is None else EXACT.array(exact_values(self._rewards))
         moves, _ = assemble(draft, normalize=True)
         return replace(self, _moves=moves, _start=self._start.to(EXACT), _rewards=rewards)
+
+    def subs(self, values: Mapping[Any, Any]) -> Chain:
+        """Return the chain with numbers, or other formulas, in place of symbols.
+
+        Moves whose chance becomes 0 are removed, so the answers are right even where a formula that
+        was derived for the symbols is not.
+        """
+        moves = self._moves
+        rewards: Any = [] if self._rewards is None else self._rewards
+        put = Substitution(values, [*moves.weights, *self._start.chances, *rewards])
+        if moves.kind != SYMBOLIC:
+            return self
+        kept = [move for move, chance in enumerate(moves.weights) if put(chance) != 0]
+        paid = None if self._rewards is None else [put(rewards[move]) for move in kept]
+        chances = [put(moves.weights[move]) for move in kept]
+        law = zip(self._labels.at(self._start.states), map(put, self._start.chances), strict=True)
+        opening = StartLaw.of(Distribution(law), self._labels)
+        draft = Draft(self.states, moves.rows[kept], moves.columns[kept], chances, paid)
+        moves, means = assemble(draft, False, opening.kind)
+        ends = moves.absorbing if self._ends_absorb else self._ends
+        chain = replace(
+            self, _moves=moves, _start=opening.to(moves.kind), _ends=ends, _rewards=means
+        )
+        numbers = [*chances, *(paid or []), *map(put, self._start.chances)]
+        rounded = put.has_floats and not any(number.free_symbols for number in set(numbers))
+        return chain.to_float() if rounded else chain
 
     def to_numpy(self) -> Array:
         """Return the transition matrix as a new array of floats."""
@@ -222,12 +253,6 @@ class Chain:
         moves = self._moves
         chances = map(moves.kind.export, moves.chances)
         return zip(moves.rows.tolist(), moves.columns.tolist(), chances, strict=True)
-
-
-def _simplest(values: Array) -> list[Any]:
-    distinct, back = np.unique(values, return_inverse=True)
-    fractions = [simplest_fraction(value) for value in distinct.tolist()]
-    return [fractions[i] for i in back.tolist()]
 
 
 def checked(chain: Any) -> Chain:

@@ -9,7 +9,8 @@ from typing import Any
 
 from markovgames.chain.rules import Ending, Step, read_moves
 from markovgames.errors import InvalidChainError, brief
-from markovgames.numbers.parsing import parse
+from markovgames.numbers.formula import Formula
+from markovgames.numbers.parsing import parse_any
 from markovgames.values.labels import State, call, check_hashable
 
 CHECKED_IN_FULL = 10_000
@@ -63,7 +64,9 @@ class Folding:
                 for key in (*own, *theirs):
                     a, b = own.get(key, 0), theirs.get(key, 0)
                     if a != b and not (
-                        float in (type(a), type(b)) and math.isclose(a, b, rel_tol=1e-12)
+                        float in (type(a), type(b))
+                        and Formula not in (type(a), type(b))
+                        and math.isclose(a, b, rel_tol=1e-12)
                     ):
                         raise _no_symmetry(state, folded, key, a, b)
 
@@ -86,7 +89,7 @@ class Folding:
 
         def read(values: Any) -> list[Any]:
             return [
-                parse(value, lambda: f"A number in the moves from {brief(state)}")
+                parse_any(value, lambda: f"A number in the moves from {brief(state)}")
                 for value in values
             ]
 

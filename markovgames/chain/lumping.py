@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,8 @@ def lump(chain: Chain, by: Callable[[Any], State] | None = None) -> Chain:
         if not flows.differing(gains).any():
             rewards = flows.of_leaders(gains) / lumped.chances
     start = chain._start.renamed(groups)
-    return Chain(labels, lumped, start, chain._ends[leaders], rewards, chain._shared)
+    ends = chain._ends[leaders]
+    return replace(chain, _labels=labels, _moves=lumped, _start=start, _ends=ends, _rewards=rewards)
 
 
 def _named_groups(chain: Chain, by: Callable[[Any], State]) -> tuple[Labels, Array]:
@@ -130,9 +132,12 @@ def _check(chain: Chain, labels: Labels, flows: _Flows, chances: Array, lumped: 
             kind, rows = lumped.kind, lumped.kind.full((2, len(lumped)), 0)
             for row, member in zip(rows, pair, strict=True):
                 row[flows.targets[flows.states == member]] = chances[flows.states == member]
-            target = int(
-                (abs(rows[0] - rows[1]) / (rows.sum(axis=0) + (rows[0] == rows[1]))).argmax()
+            gaps = (
+                abs(rows[0] - rows[1]) / (rows.sum(axis=0) + 1e-300)
+                if kind == FLOAT
+                else rows[0] != rows[1]
             )
+            target = int(gaps.argmax())
             a, b = map(kind.export, rows[:, target])
             reason = (
                 f"they move to the group {brief(labels.states[target])} with chances {a} and {b}"

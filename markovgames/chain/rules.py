@@ -11,7 +11,7 @@ import numpy as np
 
 from markovgames.chain.assembly import Draft
 from markovgames.errors import InvalidChainError, TooLargeError, brief, some
-from markovgames.numbers.parsing import parse
+from markovgames.numbers.parsing import is_negative, parse_any
 from markovgames.progress import Progress
 from markovgames.values.distribution import Distribution
 from markovgames.values.labels import (
@@ -204,8 +204,8 @@ class Search:
         def place() -> str:
             return f"The chance of the move from {brief(state)} to {brief(target)}"
 
-        value = parse(chance, place)
-        if value < 0:
+        value = parse_any(chance, place)
+        if is_negative(value):
             raise InvalidChainError(f"{place()} is negative: {brief(chance)}. Give 0 or more.")
         return value
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, brief
 from markovgames.linalg.moves import SMALLEST_FLOAT, mask_of
-from markovgames.numbers.fraction import simplest_fraction
 from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, integers
-from markovgames.values.distribution import Distribution
+from markovgames.numbers.parsing import exact_values
+from markovgames.values.distribution import Distribution, common_one
 from markovgames.values.labels import Labels, Start, check_hashable
 
 
@@ -46,7 +46,7 @@ class StartLaw:
     @staticmethod
     def of(law: Distribution, labels: Labels) -> StartLaw:
         """Number the states of `law`."""
-        kind = FLOAT if isinstance(law._total, float) else EXACT
+        kind = law._kind
         states = np.array([labels.number(state) for state in law], dtype=np.int64)
         return StartLaw(kind, states, kind.array(list(law._weights.values())) / law._total)
 
@@ -54,9 +54,9 @@ class StartLaw:
         """Convert to the kind of a chain that users will hold."""
         if kind == self.kind:
             return self
-        if kind == EXACT:
-            chances = EXACT.array([simplest_fraction(chance) for chance in self.chances.tolist()])
-            return StartLaw(EXACT, self.states, chances / chances.sum())
+        if kind != FLOAT:
+            chances = kind.array(exact_values(self.chances))
+            return StartLaw(kind, self.states, chances / chances.sum())
         chances = kind.array(self.chances)
         if chances.min() < 1e-310:
             raise InvalidChainError(
@@ -73,7 +73,7 @@ class StartLaw:
         """Return the chance of each of `size` states."""
         vector = kind.full(size, 0)
         chances = kind.array(self.chances)
-        vector[self.states] = chances / chances.sum() if kind.epsilon else chances
+        vector[self.states] = chances if kind == EXACT else chances / chances.sum()
         if kind == FLOAT and chances.min() < SMALLEST_FLOAT:
             raise ImpreciseError
         return vector
@@ -88,7 +88,8 @@ class StartLaw:
         states = labels.at(self.states)
         if len(states) == 1:
             return states[0]
-        if self.kind == FLOAT:
-            return Distribution._of(dict(zip(states, self.chances.tolist(), strict=True)), 1.0)
+        if self.kind != EXACT:
+            chances = self.chances.tolist()
+            return Distribution._of(dict(zip(states, chances, strict=True)), common_one(chances))
         weights, total = integers(self.chances)
         return Distribution._of(dict(zip(states, map(int, weights), strict=True)), int(total))

@@ -16,6 +16,7 @@ from markovgames.games.bingo_game import Bingo, card_chain, read_cards
 from markovgames.games.bingo_patterns import CENTRE, read_pattern
 from markovgames.games.bingo_room import Room
 from markovgames.numbers.kinds import EXACT, Array, chosen_kind
+from markovgames.numbers.parsing import flag
 from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import RandomTime
 
@@ -52,7 +53,7 @@ class Bingo75(Bingo):
     def __init__(
         self, pattern: str | Iterable[Iterable[tuple[int, int]]] = "line", *, free: bool = True
     ) -> None:
-        self._ways, self._free = read_pattern(pattern), bool(free)
+        self._ways, self._free = read_pattern(pattern), flag(free, "free")
         if self._free and {CENTRE} in self._ways:
             raise InvalidChainError(
                 "The free centre alone is one of this pattern's ways, so it wins before any call. "

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import TooLargeError
@@ -55,3 +56,22 @@ class CardFlip:
         """Return the rolls until one player is done. All roll at once, each on their own cards."""
         players = whole_number(players, "players", least=1)
         return min_of(absorption_time(self.chain), players, exact=exact)
+
+    @staticmethod
+    def mean_formula(n: Any) -> Any:
+        """Return the mean rolls with `n` cards, as a sympy expression in the symbol `n`.
+
+        The number of cards that are down moves by one, so the time is a sum of climbs from k to
+        k + 1. Each takes the stationary weight up to k, over the flow from k upwards. The weights
+        are C(n, j) and the flow is C(n - 1, k); the climbs k and n - 1 - k share out all 2**n of
+        them.
+
+        >>> import sympy
+        >>> CardFlip.mean_formula(sympy.Symbol("n"))
+        2**(n - 1)*Sum(1/binomial(n - 1, k), (k, 0, n - 1))
+        """
+        import sympy
+
+        n = n if getattr(n, "free_symbols", None) else sympy.Integer(whole_number(n, "n", least=1))
+        k = sympy.Symbol("j" if "k" in map(str, n.free_symbols) else "k", integer=True)
+        return 2 ** (n - 1) * sympy.Sum(1 / sympy.binomial(n - 1, k), (k, 0, n - 1))

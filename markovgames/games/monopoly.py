@@ -17,7 +17,7 @@ from markovgames.games import monopoly_board as names
 from markovgames.games.monopoly_board import US_BOARD, Board
 from markovgames.games.monopoly_rents import RentTable
 from markovgames.numbers.kinds import EXACT, FLOAT, Scaled
-from markovgames.numbers.parsing import whole_number
+from markovgames.numbers.parsing import flag, whole_number
 from markovgames.numbers.readout import Readout
 from markovgames.numbers.search import first_step
 from markovgames.solvers.cover import cover_time
@@ -68,6 +68,7 @@ class Monopoly:
     def __post_init__(self) -> None:
         if self.jail not in ("leave", "remain"):
             raise InvalidChainError(f'`jail` must be "leave" or "remain", not {brief(self.jail)}.')
+        flag(self.roll_again_after_jail, "roll_again_after_jail")
         if not isinstance(self.board, Board):
             raise InvalidChainError(
                 f"`board` is {brief(self.board)}. Give a `Board`, such as "
@@ -167,6 +168,11 @@ class Monopoly:
         Each leg runs from `(square, 0)` to `(square, 0)`, so it ends on a roll that is no double.
         """
         stops = [(place, 0) for place, square in enumerate(self.board.squares) if square.group]
+        if missed := [self._names[at[0]] for at in stops if at not in self.chain]:
+            raise InvalidChainError(
+                f"No turn ends on {some(missed)}, so there is no tour. Change the board or the "
+                "dice."
+            )
         return shortest_tour(self.chain, stops)
 
     def rolls_to_jail(self) -> RandomTime:

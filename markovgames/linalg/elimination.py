@@ -5,13 +5,15 @@ always a sum of its moves, so nothing is subtracted (Grassmann, Taksar and Heyma
 """
 
 import heapq
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from markovgames.errors import TooLargeError
 from markovgames.linalg.laplacian import Laplacian, Solver
-from markovgames.numbers.kinds import Array, Scaled
+from markovgames.numbers.kinds import SYMBOLIC, Array, Scaled
 from markovgames.progress import Progress
 
 MOST_UPDATES = 3 * 10**8
@@ -24,52 +26,49 @@ class _Pivot(NamedTuple):
     column: dict[int, Any]  # from those states, over `weight`
 
 
-class Elimination(Solver):
-    """Eliminates each strongly connected part by itself, cheapest state first."""
+class _Reduction:
+    """A graph that loses one state at a time. Only the edges in the mask `kept` take part."""
 
-    def __init__(self, matrix: Laplacian) -> None:
-        super().__init__(matrix)
-        graph, size = matrix.graph, len(matrix)
+    def __init__(self, matrix: Laplacian, kept: Array) -> None:
+        graph, self._size = matrix.graph, len(matrix)
         self._exits = matrix.kind.array(matrix.exits).tolist()
-        self._rows: list[dict[int, Any]] = [{} for _ in range(size)]
-        self._sources: list[set[int]] = [set() for _ in range(size)]
-        self._onward: list[dict[int, Any]] = [{} for _ in range(size)]
-        parts = graph.rows, graph.columns, matrix.kind.array(matrix.weights), graph.inner
+        self._rows: list[dict[int, Any]] = [{} for _ in range(self._size)]
+        self._sources: list[set[int]] = [set() for _ in range(self._size)]
+        self.onward: list[dict[int, Any]] = [{} for _ in range(self._size)]
+        parts = graph.rows, graph.columns, matrix.kind.array(matrix.weights), kept
         for i, j, weight, inner in zip(*(part.tolist() for part in parts), strict=True):
             if inner:
                 self._rows[i][j] = weight
                 self._sources[j].add(i)
             else:
-                self._onward[i][j] = weight
+                self.onward[i][j] = weight
                 self._exits[i] += weight
-        self._blocks: list[list[_Pivot]] = [[] for _ in range(graph.components.max() + 1)]
-        self._eliminate_all(graph.components.tolist())
 
     def _cost(self, state: int) -> int:
         return len(self._rows[state]) * len(self._sources[state])
 
-    def _eliminate_all(self, components: list[int]) -> None:
-        left = set(range(len(components)))
+    def pivots(self) -> Iterator[_Pivot]:
+        """Eliminate every state, cheapest first."""
+        left, updates = set(range(self._size)), 0
         queue = sorted((self._cost(state), state) for state in left)
-        updates = 0
         with Progress("Eliminating", len(left), "states") as progress:
             while left:
                 cost, state = heapq.heappop(queue)
                 if state not in left or cost != self._cost(state):
                     continue
-                updates += cost
-                if updates + cost * len(left) // 3 > MOST_UPDATES:
+                work = _Reduction._cost(self, state)
+                updates += work
+                if updates + work * len(left) // 3 > MOST_UPDATES:
                     raise TooLargeError(
-                        f"This answer needs more range or digits than floats have, and the "
-                        f"{len(components):,} states are too tangled for wider numbers. "
-                        "Shrink the chain with `lump` or `canonical`."
+                        "This answer needs formulas, or more range or digits than floats have, "
+                        f"and the {self._size:,} states are too tangled for that. Shrink the chain "
+                        "with `lump` or `canonical`."
                     )
                 left.remove(state)
-                pivot = self._eliminate(state)
-                self._blocks[components[state]].append(pivot)
-                for neighbour in pivot.row.keys() | pivot.column.keys():
+                yield (pivot := self._eliminate(state))
+                for neighbour in left.intersection([*pivot.row, *pivot.column]):
                     heapq.heappush(queue, (self._cost(neighbour), neighbour))
-                progress.reach(len(components) - len(left))
+                progress.reach(self._size - len(left))
 
     def _eliminate(self, state: int) -> _Pivot:
         weight = sum(self._rows[state].values(), self._exits[state])
@@ -91,21 +90,63 @@ class Elimination(Solver):
         self._rows[state].clear()
         return _Pivot(state, weight, row, column)
 
+
+class _FormulaReduction(_Reduction):
+    """Reduces the whole graph to one start and one total, combining short formulas first."""
+
+    def __init__(self, matrix: Laplacian, left: Array, b: Array) -> None:
+        super().__init__(matrix, np.ones(len(matrix.weights), dtype=bool))
+        self._gains = [*b, matrix.kind.number(0)]
+        self._exits.append(0)
+        self._rows.append({j: left[j] for j in np.flatnonzero(left).tolist()})
+        for j in self._rows[-1]:
+            self._sources[j].add(self._size)
+
+    def _cost(self, state: int) -> int:
+        entering = sum(self._rows[i][state].size for i in self._sources[state])
+        leaving = [*self._rows[state].values(), self._gains[state], self._exits[state]]
+        return int(entering * sum(entry.size for entry in leaving))
+
+    def total(self) -> Any:
+        for state, _, _, column in self.pivots():
+            for i, share in column.items():
+                self._gains[i] += share * self._gains[state]
+        return self._gains[-1]
+
+
+class Elimination(Solver):
+    """Eliminates each strongly connected part by itself, and substitutes from part to part."""
+
+    @cached_property
+    def _factors(self) -> tuple[list[list[_Pivot]], list[dict[int, Any]]]:
+        graph = self.matrix.graph
+        reduction, components = _Reduction(self.matrix, graph.inner), graph.components.tolist()
+        blocks: list[list[_Pivot]] = [[] for _ in range(max(components) + 1)]
+        for pivot in reduction.pivots():
+            blocks[components[pivot.state]].append(pivot)
+        return blocks, reduction.onward
+
+    def form(self, left: Array, b: Array, floor: float = 0.0) -> Any:
+        if self.matrix.kind == SYMBOLIC:
+            return _FormulaReduction(self.matrix, left, b).total()
+        return super().form(left, b)
+
     def solve(self, b: Array, *, transposed: bool = False, floor: float = 0.0) -> Scaled:
         columns = [self._substitute(column, transposed) for column in b.T.tolist()]
         return Scaled(np.array(columns, dtype=object).T)
 
     def _substitute(self, x: list[Any], transposed: bool) -> list[Any]:
-        for block in reversed(self._blocks) if transposed else self._blocks:
+        blocks, onward = self._factors
+        for block in reversed(blocks) if transposed else blocks:
             for state, _, row, column in block:
                 if not transposed:
-                    x[state] += sum(w * x[j] for j, w in self._onward[state].items())
+                    x[state] += sum(w * x[j] for j, w in onward[state].items())
                 for j, share in (row if transposed else column).items():
                     x[j] += share * x[state]
             for state, weight, row, column in reversed(block):
                 later = column if transposed else row
                 x[state] = sum((share * x[j] for j, share in later.items()), x[state] / weight)
                 if transposed:
-                    for j, w in self._onward[state].items():
+                    for j, w in onward[state].items():
                         x[j] += w * x[state]
         return x

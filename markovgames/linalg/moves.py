@@ -81,7 +81,7 @@ class Moves:
         return FLOAT.array(self.chances)
 
     def to(self, kind: Kind) -> Moves:
-        """Return the same moves in a kind that rounds."""
+        """Return the same moves in a higher or wider kind."""
         if kind == self.kind:
             return self
         if kind == FLOAT:

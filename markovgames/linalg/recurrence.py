@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_poly
+from flint import fmpq, fmpq_mat, fmpq_poly
 
-from markovgames.numbers.kinds import EXACT, Array, integers
+from markovgames.linalg.polynomials import gcd, plain, polynomial
+from markovgames.numbers.formula import Formula
+from markovgames.numbers.kinds import Array
 
 Factors = Sequence[tuple["Recurrence", int]]
 
@@ -42,25 +44,31 @@ class Recurrence:
         """How many terms decide the whole sequence."""
         return self.lag + int(self.denominator.degree())
 
+    @staticmethod
+    def of_ratio(top: Any, bottom: Any, bits: float) -> Recurrence:
+        """Describe the series of a ratio of polynomials."""
+        return Recurrence(bottom, max(0, top.degree() + 1 - bottom.degree()), bits)
+
     def _numerator(self, terms: Array) -> Any:
-        tops, bottom = integers(terms[: self.order])
-        product = fmpq_poly(fmpz_poly(tops.tolist()), bottom) * self.denominator
-        return product.truncate(self.order)
+        return (polynomial(terms[: self.order]) * self.denominator).truncate(self.order)
+
+    def series(self, terms: Array) -> tuple[Any, Any]:
+        """Return the series that begins with these `order` terms, as a ratio in lowest terms."""
+        top = self._numerator(terms)
+        common = gcd(top, self.denominator)
+        top, bottom = top // common, self.denominator // common
+        return top / bottom[0], bottom / bottom[0]
 
     def shortest(self, terms: Array) -> Recurrence:
         """Return the shortest recurrence of the sequence that begins with these `order` terms."""
-        numerator = self._numerator(terms)
-        common = numerator.gcd(self.denominator)
-        denominator = self.denominator // common
-        lag = max(0, numerator.degree() + 1 - self.denominator.degree())
-        return Recurrence(denominator / denominator[0], lag, self.bits)
+        return Recurrence.of_ratio(*self.series(terms), self.bits)
 
     @staticmethod
     def of_sum(parts: Sequence[Recurrence]) -> Recurrence:
         """Describe a sum of sequences, one under each of `parts`."""
         denominator = fmpq_poly([1])
         for part in parts:
-            denominator *= part.denominator // denominator.gcd(part.denominator)
+            denominator *= part.denominator // gcd(denominator, part.denominator)
         lag, bits = max(part.lag for part in parts), max(part.bits for part in parts)
         return Recurrence(denominator / denominator[0], lag, bits)
 
@@ -91,12 +99,9 @@ class Recurrence:
         return sums[-1]
 
 
-def _weighted(polynomial: Any, most: int) -> list[Any]:
-    values = []
-    for _ in range(most + 1):
-        values.append(polynomial(fmpq(1)))
-        polynomial = polynomial.derivative().left_shift(1)
-    return values
+def _weighted(series: Any, most: int) -> list[Any]:
+    coefficients = series.coeffs()
+    return [polynomial(c * k**r for k, c in enumerate(coefficients))(1) for r in range(most + 1)]
 
 
 def _stride(factors: Factors) -> int:
@@ -127,22 +132,22 @@ def product(factors: Factors) -> Recurrence:
     degree = (order - lag) // stride
     if not degree:
         return Recurrence.finite(lag, bits)
-    sums, scale = np.full(degree + 1, fmpz(1), dtype=object), fmpz(1)
+    sums, scale = np.full(degree + 1, fmpq(1), dtype=object), 1
     for recurrence, n in factors:
-        coefficients = recurrence.denominator.coeffs()[::stride]
-        own = fmpz(1)  # the roots times this are algebraic integers, so no fraction arises
+        coefficients = plain(recurrence.denominator.coeffs()[::stride])
+        own = 1  # the roots times this are algebraic integers, so no fraction arises
         for k, coefficient in enumerate(coefficients):
-            own *= _root_ceiling((coefficient * own**k).q, k)
-        plain = _power_sums([(c * own**k).p for k, c in enumerate(coefficients)], n * degree)
-        symmetric: list[Any] = [np.full(degree + 1, fmpz(1), dtype=object)]
+            if not isinstance(coefficient, Formula):
+                own *= _root_ceiling((coefficient * own**k).q, k)
+        single = power_sums([c * own**k for k, c in enumerate(coefficients)], n * degree)
+        symmetric: list[Any] = [np.full(degree + 1, fmpq(1), dtype=object)]
         for m in range(1, n + 1):
-            terms = (plain[::j][: degree + 1] * symmetric[m - j] for j in range(1, m + 1))
-            symmetric.append(sum(terms) // m)
+            terms = (single[::j][: degree + 1] * symmetric[m - j] for j in range(1, m + 1))
+            symmetric.append(sum(terms) / m)
         sums, scale = sums * symmetric[n], scale * own**n
-    spread = EXACT.full(degree * stride + 1, 0)
-    spread[::stride] = [fmpq(c, scale**k) for k, c in enumerate(_coefficients(sums.tolist()))]
-    tops, bottom = integers(spread)
-    return Recurrence(fmpq_poly(fmpz_poly(tops.tolist()), bottom), lag, bits)
+    spread = np.full(degree * stride + 1, fmpq(0), dtype=object)
+    spread[::stride] = [c / scale**k for k, c in enumerate(_coefficients(sums.tolist()))]
+    return Recurrence(polynomial(spread), lag, bits)
 
 
 def _root_ceiling(number: Any, k: int) -> Any:
@@ -150,9 +155,10 @@ def _root_ceiling(number: Any, k: int) -> Any:
     return math.prod(p ** -(-int(e) // k) for p, e in number.factor_smooth(16)) if k else 1
 
 
-def _power_sums(coefficients: list[Any], most: int) -> Array:
+def power_sums(coefficients: list[Any], most: int) -> Array:
+    """Return the sums of the powers 0 to `most` of the roots, for a product of `1 - root * z`."""
     degree = len(coefficients) - 1
-    sums = [fmpz(degree)]
+    sums = [fmpq(degree)]
     for k in range(1, most + 1):
         total = k * coefficients[k] if k <= degree else 0
         sums.append(
@@ -162,18 +168,18 @@ def _power_sums(coefficients: list[Any], most: int) -> Array:
 
 
 def _coefficients(sums: list[Any]) -> list[Any]:
-    """Invert `_power_sums`, passing each half's share on by one polynomial product."""
-    found = [fmpz(1)] + [fmpz(0)] * (len(sums) - 1)
+    """Invert `power_sums`, passing each half's share on by one polynomial product."""
+    found = [fmpq(1)] + [fmpq(0)] * (len(sums) - 1)
 
     def fill(first: int, last: int) -> None:
         if last - first == 1:
-            found[first] = -found[first] // first if first else found[0]
+            found[first] = -found[first] / first if first else found[0]
             return
         middle = (first + last) // 2
         fill(first, middle)
-        share = fmpz_poly(found[first:middle]) * fmpz_poly(sums[: last - first])
-        for k in range(middle, last):
-            found[k] += share[k - first]
+        share = (polynomial(found[first:middle]) * polynomial(sums[: last - first])).coeffs()
+        for k, part in enumerate(share[middle - first : last - first], start=middle):
+            found[k] += part
         fill(middle, last)
 
     fill(0, len(found))

@@ -10,7 +10,8 @@ from markovgames.linalg.exact import ExactSolver
 from markovgames.linalg.floating import FloatSolver
 from markovgames.linalg.laplacian import Laplacian, Solver
 from markovgames.linalg.moves import Moves, mask_of
-from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, Array, Kind, Scaled
+from markovgames.linalg.polynomials import variable
+from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, SYMBOLIC, Array, Kind, Scaled
 
 _SOLVERS: dict[Kind, type[Solver]] = {EXACT: ExactSolver, FLOAT: FloatSolver}
 
@@ -92,3 +93,16 @@ def _busyness(moves: Moves) -> Array:
     for _ in range(8):
         mass += matrix @ mass
     return mass
+
+
+def discounted(moves: Moves, inside: Array) -> System:
+    """Return the system, on one more state, in which the k-th step counts `z**k`.
+
+    Each step goes on with chance z, and otherwise to the extra state.
+    """
+    moves, size, z = moves.to(SYMBOLIC), len(moves), variable()
+    rows = np.concatenate([moves.rows, np.arange(size + 1)])
+    columns = np.concatenate([moves.columns, np.full(size + 1, size)])
+    chances = np.concatenate([moves.chances * z, np.full(size, 1 - z), SYMBOLIC.full(1, 1)])
+    stopped = Moves.merged(SYMBOLIC, rows, columns, chances, SYMBOLIC.full(size + 1, 1))
+    return System(stopped, np.append(inside, False))

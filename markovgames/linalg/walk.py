@@ -13,7 +13,7 @@ from markovgames.errors import TooLargeError, brief
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.powers import Powers
-from markovgames.numbers.kinds import EXACT, FLOAT, USE_FLOATS, Array, Scaled, integers
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, USE_FLOATS, Array, Scaled, integers
 from markovgames.progress import Progress
 
 MOST_STEPS = 10**6
@@ -173,6 +173,8 @@ class Walk:
         """Estimate the seconds to reach step `last`: in `todo` single steps, and by squaring."""
         size, entries, levels = len(self._moves), len(self._moves.rows), last.bit_length()
         products = levels * size**3 + reads * min(levels, 2 + levels - reads.bit_length()) * size**2
+        if self._kind == SYMBOLIC:
+            return (1e-6 * entries * last**2 if last <= MOST_STEPS else math.inf), math.inf
         if self._kind == FLOAT:
             stepping = min(last, 10**18) * (8e-6 + 2e-9 * entries)
             squaring = 1e-5 * levels + 5e-11 * products
@@ -193,8 +195,8 @@ class Walk:
         stepping, squaring = self._costs(last, todo, reads)
         if min(stepping, squaring) > MOST_SECONDS:
             reason = (
-                f"the exact fractions are too long. {USE_FLOATS}"
-                if self._kind == EXACT
+                f"the fractions or formulas are too long. {USE_FLOATS}"
+                if not self._kind.epsilon
                 else "the chain is too large to square and the steps too many to take one by one. "
                 "Ask for fewer steps, or shrink the chain with `lump` or `canonical`."
             )

@@ -22,10 +22,11 @@ from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
 from markovgames.errors import InvalidChainError, TooLargeError
+from markovgames.numbers.formula import Formula
 from markovgames.numbers.fraction import Exact
 
 Number: TypeAlias = Any
-"""A number whose kind the input picks: a `Fraction` or a `float`."""
+"""A number whose kind the input picks: a `Fraction`, a `float` or a sympy expression."""
 
 Array: TypeAlias = NDArray[Any]
 T = TypeVar("T")
@@ -60,6 +61,11 @@ class Kind(ABC):
     def epsilon(self) -> Any:
         """The relative error to allow for in a computed value: 0 if there is no rounding."""
         return 0
+
+    @property
+    def infinity(self) -> Number:
+        """Infinity, as users receive it."""
+        return math.inf
 
     def context(self) -> AbstractContextManager[Any]:
         """Return the setting under which arithmetic in this kind must run."""
@@ -173,6 +179,24 @@ class Wide(Kind):
         return result
 
 
+class _Symbolic(Kind):
+    name = "symbolic"
+    rank = 2
+
+    @property
+    def infinity(self) -> Number:
+        import sympy
+
+        return sympy.oo
+
+    def number(self, value: Any) -> Any:
+        return Formula.of(value)
+
+    def export(self, value: Any) -> Number:
+        return value if hasattr(value, "free_symbols") else Formula.of(value).expression()
+
+
+SYMBOLIC: Kind = _Symbolic()
 EXACT: Kind = _Rational()
 FLOAT: Kind = _Float()
 WIDE: tuple[Kind, ...] = (Wide(38), Wide(150), Wide(700), Wide(4000))
@@ -181,8 +205,18 @@ OUT_OF_RANGE = (ImpreciseError, FloatingPointError, OverflowError)
 
 
 def highest(kinds: Iterable[Kind]) -> Kind:
-    """Return the kind that a mixture is computed in: float outranks exact."""
+    """Return the kind that a mixture is computed in: symbolic, or else float, or else exact."""
     return max(kinds, key=lambda kind: kind.rank, default=EXACT)
+
+
+def check_ordered(kind: Kind, what: str) -> None:
+    """Refuse a question that has to compare formulas."""
+    if kind == SYMBOLIC:
+        raise InvalidChainError(
+            f"{what} needs numbers that can be compared, and these are formulas. Give the symbols "
+            f"values first, with `chain.subs({{p: value}})`; for the likes of sqrt(2), use "
+            "`chain.to_float()`."
+        )
 
 
 def reliably(kind: Kind, work: Callable[[Kind], T]) -> T:
@@ -220,6 +254,13 @@ def chosen_kind(
             f"An exact answer for {job} needs exact input, and this has floats. "
             "Give fractions, or convert with `chain.to_exact()`."
         )
+    if given == SYMBOLIC and exact is not False:
+        if not affordable(True):
+            raise TooLargeError(
+                f"A formula for {job} is too large to compute. Use `chain.subs` first."
+            )
+        return given
+    check_ordered(given, "A float answer")
     if given == FLOAT or (exact is not None and not exact):
         return FLOAT
     if affordable(bool(exact)):

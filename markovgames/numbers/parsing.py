@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 
 from markovgames.errors import InvalidChainError, brief
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind
+from markovgames.numbers.formula import Formula, read_formula, sign_of
+from markovgames.numbers.fraction import simplest_fraction
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Kind
 
 _DECIMAL = r"(?:\d{1,4000}\.?\d{0,4000}|\.\d{1,4000})(?:[eE][+-]?\d{1,4})?"
 _TEXT = re.compile(rf"([+-]?)\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})|(%))?")
@@ -25,15 +27,25 @@ ROUNDING = 1e-9
 _ROUNDING_BY_TYPE: dict[type, float] = {np.float32: 1e-6, np.float16: 1e-3}
 
 
-def parse(value: object, place: Callable[[], str]) -> int | Fraction | float:
-    """Read one finite number. `place()` names it in an error, as in "The chance of 'a'"."""
+def parse_any(value: object, place: Callable[[], str]) -> Any:
+    """Read one finite number or formula. `place()` names it in an error."""
     try:
         return _parse(value)
     except ValueError as error:
         raise InvalidChainError(f"{place()} is {brief(value)}, {error}.") from None
 
 
-def _parse(value: Any) -> int | Fraction | float:
+def parse(value: object, place: Callable[[], str]) -> int | Fraction | float:
+    """Read one finite number, where a formula will not do."""
+    number: int | Fraction | float | Formula = parse_any(value, place)
+    if isinstance(number, Formula):
+        raise InvalidChainError(f"{place()} is {brief(value)}, a formula. Give a plain number.")
+    return number
+
+
+def _parse(value: Any) -> Any:
+    if type(value) is Formula:
+        return value
     if type(value) is int or (type(value) is Fraction and _plain(value)):
         return value
     if isinstance(value, float | np.floating):
@@ -47,10 +59,9 @@ def _parse(value: Any) -> int | Fraction | float:
     if "sympy" in sys.modules and isinstance(value, sys.modules["sympy"].Expr):
         if value.is_Float:
             return _finite(float(value))
-        raise ValueError(
-            "which is not a rational number or a float. Formulas are not supported yet: "
-            "put a number in place of each symbol, and apply `float` to the likes of sqrt(2)"
-        )
+        formula = read_formula(value)
+        rational = formula.rational()
+        return formula if rational is None else Fraction(int(rational.p), int(rational.q))
     raise ValueError('which is not a number. Give an int, a Fraction, a float or text like "1/6"')
 
 
@@ -86,7 +97,12 @@ def whole_number(value: Any, name: str, least: int = 0) -> int:
         number = _parse(value)
     except ValueError:
         number = None
-    if isinstance(value, bool | str) or number is None or number % 1 or number < least:
+    if (
+        isinstance(value, bool | str)
+        or isinstance(number, Formula | None)
+        or number % 1
+        or number < least
+    ):
         raise InvalidChainError(
             f"`{name}` must be a whole number, {least} or more, not {brief(value)}."
         )
@@ -133,9 +149,16 @@ def parse_all(values: Sequence[Any] | Array, place: Callable[[int], str]) -> Col
             parse(float(floats[i]), lambda: place(i))  # noqa: B023
         return Column(FLOAT, floats, ones, rounding)
     parsed = _parse_each(values, place)
+    if Formula in set(map(type, parsed)):
+        rounded = float in map(type, parsed) or any(_has_float(value) for value in set(values))
+        return Column(SYMBOLIC, SYMBOLIC.array(parsed), ones, rounding * rounded)
     if float in set(map(type, parsed)):
         return Column(FLOAT, _as_floats(parsed, place), ones, rounding)
     return parse_all(parsed, place)
+
+
+def _has_float(value: Any) -> bool:
+    return hasattr(value, "free_symbols") and bool(value.has(sys.modules["sympy"].Float))
 
 
 def _parse_each(values: Sequence[Any] | Array, place: Callable[[int], str]) -> list[Any]:
@@ -144,7 +167,10 @@ def _parse_each(values: Sequence[Any] | Array, place: Callable[[int], str]) -> l
     for value in values:
         key = value if type(value) is str else id(value)
         if key not in known:
-            known[key] = parse(value, lambda: place(len(parsed))), value  # kept, so ids stay apart
+            known[key] = (
+                parse_any(value, lambda: place(len(parsed))),
+                value,
+            )  # kept, so ids stay apart
         parsed.append(known[key][0])
     return parsed
 
@@ -166,3 +192,24 @@ def _packed(values: Sequence[Any] | Array) -> Array:
         return np.array(values, dtype=np.int64)
     except OverflowError:
         return np.array([int(value) for value in values], dtype=object)
+
+
+def is_negative(number: Any) -> bool:
+    """Whether a parsed number is known to be under 0."""
+    return sign_of(number) == -1 if isinstance(number, Formula) else bool(number < 0)
+
+
+def exact_values(values: Array) -> list[Any]:
+    """Return floats as the simplest fractions that round to them, and other numbers as they are."""
+    if values.dtype != float:
+        return list(values)
+    distinct, back = np.unique(values, return_inverse=True)
+    fractions = [simplest_fraction(value) for value in distinct.tolist()]
+    return [fractions[i] for i in back.tolist()]
+
+
+def flag(value: Any, name: str) -> bool:
+    """Read a yes or no, for which any text would otherwise count as yes."""
+    if not isinstance(value, int | np.bool_) or value not in (0, 1):
+        raise InvalidChainError(f"`{name}` must be True or False, not {brief(value)}.")
+    return bool(value)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovgames.errors import TooLargeError
-from markovgames.numbers.kinds import FLOAT, Array, ImpreciseError, Kind, Number, Scaled
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, Number, Scaled
 
 
 class Readout:
@@ -32,7 +32,7 @@ class Readout:
 
     def __getitem__(self, index: Any) -> Number:
         if self._infinite[index]:
-            return math.inf
+            return self.kind.infinity
         if self.kind == FLOAT:
             return self._values.item(index)
         return self.kind.export(self._values[index] / self._scales[index])
@@ -45,8 +45,8 @@ class Readout:
         return np.fromiter(entries, object, self._values.size).reshape(self._values.shape)
 
     def floats(self) -> Array:
-        """Return a new array of the nearest floats."""
-        if self.kind == FLOAT:
+        """Return a new array of the nearest floats. Formulas stay as they are."""
+        if self.kind != EXACT:
             return self.array()
         result = np.full(self._values.shape, math.inf)
         finite = ~self._infinite

@@ -22,13 +22,14 @@ from markovgames.linalg.subsets import MOST_STATES, Layout, alternating_moments
 from markovgames.numbers.kinds import (
     FLOAT,
     NEGLIGIBLE,
+    SYMBOLIC,
     WIDE,
     Array,
     ImpreciseError,
     Kind,
     chosen_kind,
 )
-from markovgames.numbers.parsing import whole_number
+from markovgames.numbers.parsing import parse, whole_number
 from markovgames.progress import Progress
 from markovgames.solvers.hitting import origins
 from markovgames.solvers.order_statistics import OrderStatistic
@@ -84,7 +85,7 @@ def cover_time(
     >>> cover_time(cube, cube.states).mean()
     1996/95
     """
-    if executor is not None and not hasattr(executor, "submit"):
+    if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
         raise InvalidChainError(
             f"`executor` is {brief(executor)}. Give a concurrent.futures.Executor."
         )
@@ -111,7 +112,8 @@ class _Support(Support):
 
     @cached_property
     def first(self) -> Any:
-        return self._time._seen.first()
+        slowest = max(single._support.first for single in self._time._targets.singles)
+        return slowest if self.certain and slowest == self.last else self._time._seen.first()
 
 
 class CoverTime(RandomTime):
@@ -153,13 +155,16 @@ class CoverTime(RandomTime):
     def _check_few(self, most: int = MOST_TARGETS) -> None:
         if len(self._targets) > most:
             raise TooLargeError(
-                f"This question is limited to {most} targets, and there are {len(self._targets)}. "
-                "With more, only `mean`, `var` and `std` are within reach, where floats of twice "
-                f"the usual length can give them. {_USE_BOUNDS}"
+                f"This question needs a sum that is limited to {most} targets, and there are "
+                f"{len(self._targets)}. Past that, there is only the mean and variance of a "
+                "certain time for one player, unless they are beyond the range of floats or need "
+                f"over 30 digits. {_USE_BOUNDS}"
             )
 
     def _affordable(self, insisting: bool) -> bool:
         count, size = len(self._targets), len(self._targets.moves)
+        if self._targets.kind == SYMBOLIC and count > _FEW:
+            return False
         if count > (14 if insisting else 10) or size**2 << count > (
             10**9 if insisting else 2 * 10**7
         ):
@@ -222,17 +227,42 @@ class CoverTime(RandomTime):
         lost = result < noise * 10**10
         if (lost & ((noise > kind.number(NEGLIGIBLE) / 10**10) | (not chances))).any():
             raise ImpreciseError
+        if not chances and result:
+            self._known["loss", kind] = max(self._known.get(("loss", kind), 1), odd / result[()])
         return np.where(result < noise, noise * 0, result)[()]
 
-    def _table(self, steps: Array, kind: Kind) -> Array:
+    @cached_property
+    def _most_steps(self) -> int:
+        """How far the law of the set seen may be stepped."""
         count, moves = len(self._targets), self._targets.moves
-        work = (int(steps[-1]) + 1) * (len(moves.rows) + 50 * len(moves)) << count
-        if (
-            kind == FLOAT
-            and steps[-1] <= (2000 if count <= 8 else 10**6)
-            and work <= _STEPPING_WORK
-        ):
+        a_set = len(moves.rows) + 50 * len(moves) + 1000 * count * (self._players > 1)
+        return min(2000 if count <= 8 else 10**6, _STEPPING_WORK // (a_set << count))
+
+    def _check_steps(self, steps: Any) -> None:
+        if steps > self._most_steps and len(self._targets) > _KEPT:
+            self._check_few()
+            raise TooLargeError(
+                f"This question needs step {brief(int(steps))} or later. With over {_KEPT} "
+                f"targets, the distribution of this chain reaches step {self._most_steps:,}. "
+                f"{_USE_BOUNDS}"
+            )
+
+    def _check_horizon(self, means: int) -> None:
+        """Refuse at once if some target takes so long that stepping is sure to fall short."""
+        if len(self._targets) > _KEPT and self._support.certain:
+            self._check_steps(
+                int(max(t.mean() for t in self._targets.singles)) * means // self._players
+            )
+
+    def _quantile(self, q: Any) -> Any:
+        if parse(q, lambda: "The level `q`") > 0.01:
+            self._check_horizon(1)
+        return super()._quantile(q)
+
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        if kind == FLOAT and steps[-1] <= self._most_steps:
             return self._seen.table(steps)
+        self._check_steps(steps[-1])
         self._check_few(_KEPT)
         table: Array = self._alternating(partial(_read, "_table", (steps, kind)), kind, True)
         return table
@@ -263,7 +293,9 @@ class CoverTime(RandomTime):
             return None
         if len(self._targets) <= _FEW or len(self._layout.states) > MOST_STATES:
             return None
-        if self._halving(kind) > 10**60:  # its floats could overflow or underflow
+        if self._halving(kind) > 10 ** (
+            70 if second else 140
+        ):  # its floats could overflow or underflow
             return None
         moves, start = (
             self._targets.moves.to(kind),
@@ -276,18 +308,25 @@ class CoverTime(RandomTime):
 
     def _finite_moment(self, order: int, kind: Kind) -> Any:
         if order and kind.epsilon and self._players > 1:
+            self._check_horizon(10)
             return summed_moment(self, order, kind)
         if order in (1, 2) and (found := self._by_kernel(order == 2, kind)):
             return _precise(*found[order - 1])
-        return self._alternating(partial(_read, "_moment", (order, kind)), kind, order == 0)
+        return self._alternating(partial(_read, "_moment", (order, kind)), kind, False)
 
     def _finite_variance(self, kind: Kind) -> Any:
         if kind.epsilon and self._players > 1:
+            self._check_horizon(10)
             return summed_variance(self, kind)
         if found := self._by_kernel(True, kind):
             (mean, mean_error), (square, square_error) = found
             return _precise(square - mean**2, square_error + 2 * mean * mean_error)
-        return super()._finite_variance(kind)
+        variance = super()._finite_variance(kind)
+        if not kind.epsilon:
+            return variance
+        # The moments have lost digits to their own sums already.
+        square = self._moment(2, kind) / self._moment(0, kind)
+        return _precise(variance, square * kind.epsilon * self._known.get(("loss", kind), 1))
 
 
 def _precise(value: Any, error: Any) -> Any:

@@ -16,7 +16,7 @@ import numpy as np
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import TooLargeError
-from markovgames.numbers.kinds import FLOAT, Array
+from markovgames.numbers.kinds import FLOAT, Array, check_ordered
 from markovgames.numbers.parsing import whole_number
 from markovgames.progress import Progress
 from markovgames.solvers.hitting import hitting_time
@@ -32,7 +32,7 @@ MOST_TARGETS = 1000
 
 _MOST_TOUR_STOPS = 100
 _MOST_ENTRIES = 4 * 10**6  # sets times states
-_MOST_WORK = 4 * 10**9  # entries times rounds
+_MOST_WORK = 2 * 10**9  # entries times rounds
 _SLACK = 1e-9  # the most that a float answer may be off
 
 
@@ -54,6 +54,7 @@ def cover_bounds(
     True
     """
     question, players = Question(chain, start), whole_number(players, "players", least=1)
+    check_ordered(question.kind, "A bound")
     goals = Targets(question, targets)
     if len(goals) > MOST_TARGETS:
         raise TooLargeError(f"Bounds are for up to {MOST_TARGETS:,} targets, not {len(goals):,}.")

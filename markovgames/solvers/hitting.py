@@ -16,10 +16,20 @@ from markovgames.chain.chain import Chain, checked
 from markovgames.chain.start import StartLaw
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves, mask_of, positions
+from markovgames.linalg.polynomials import ratio
 from markovgames.linalg.recurrence import Recurrence
-from markovgames.linalg.system import System
+from markovgames.linalg.system import System, discounted
 from markovgames.linalg.walk import Walk, growth
-from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind, Scaled
+from markovgames.numbers.kinds import (
+    EXACT,
+    FLOAT,
+    NEGLIGIBLE,
+    SYMBOLIC,
+    Array,
+    ImpreciseError,
+    Kind,
+    Scaled,
+)
 from markovgames.solvers.question import Question
 from markovgames.solvers.reaching import chances_of
 from markovgames.values.labels import Start, State, Where
@@ -232,11 +242,23 @@ class HittingTime(RandomTime):
 
     def _recurrence(self, insisting: bool) -> Recurrence | None:
         moves, live = self._reduced, np.flatnonzero(self._live)
-        bits, last = growth(moves, live), self._support.last
+        bits, last = growth(moves, live) if self._kind == EXACT else 1, self._support.last
+        if last != math.inf and last * len(live) > (10**8 if insisting else 10**6):
+            return None
         if last != math.inf or not len(live):
             recurrence = Recurrence.finite(last + 1 if len(live) else 1, bits)
         elif len(live) > (1000 if insisting else 300):
             return None
+        elif self._kind == SYMBOLIC:
+            start, ones = np.append(self._opening(SYMBOLIC), 0), SYMBOLIC.full(len(moves) + 1, 1)
+            series = discounted(moves, self._live).collect_from(start, ones)
+            recurrence = Recurrence.of_ratio(*ratio(series), bits)
         else:
             recurrence = Recurrence.of_matrix(moves.dense()[: len(live), : len(live)], bits)
         return recurrence if self._certain else recurrence.plus_constant()
+
+    def _exactly(self) -> RandomTime:
+        if self._kind != FLOAT:
+            return self
+        moves, start = self._reduced.to(SYMBOLIC), self._start.to(SYMBOLIC)
+        return HittingTime(moves, start, self._mask(self._just), SYMBOLIC)

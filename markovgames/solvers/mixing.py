@@ -17,7 +17,7 @@ from markovgames.linalg.moves import Moves, check_dense
 from markovgames.linalg.powers import Powers
 from markovgames.linalg.walk import growth
 from markovgames.numbers.fraction import simplest_fraction
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, Number
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, Number, check_ordered
 from markovgames.numbers.parsing import parse
 from markovgames.numbers.search import first_step
 from markovgames.solvers.long_run import averages, only_class
@@ -38,6 +38,7 @@ def mixing_time(chain: Chain, epsilon: Any = Fraction(1, 4)) -> Number:
     3
     """
     question = Question(chain)
+    check_ordered(question.kind, "The mixing time")
     given = parse(epsilon, lambda: "`epsilon`")
     if not 0 < given <= 1:
         raise InvalidChainError(f"`epsilon` is {brief(epsilon)}. Give one above 0 and at most 1.")

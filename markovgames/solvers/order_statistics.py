@@ -13,7 +13,7 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, TooLargeError
 from markovgames.linalg.recurrence import Factors, Recurrence, product, product_size
-from markovgames.numbers.kinds import EXACT, Array, Kind, chosen_kind, highest
+from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, Kind, chosen_kind, highest
 from markovgames.numbers.parsing import whole_number
 from markovgames.solvers.players import Players, read_players
 from markovgames.solvers.summation import summed_moment, summed_variance
@@ -23,6 +23,7 @@ EXACT_BITS = 10**7
 """By default, an answer is exact if the terms that decide it have about this many bits in all."""
 
 MOST_EXACT_BITS = 10**9
+MOST_FORMULA_ORDER = 100
 MOST_RANK = 1000
 """How far a rank may be from the nearer end of the field."""
 
@@ -89,8 +90,8 @@ class OrderStatistic(RandomTime):
             raise TooLargeError(
                 f"A rank must be within {MOST_RANK:,} of the first or the last place."
             )
-        self._insisting = bool(exact)
         given = highest(time._kind for time, _ in players)
+        self._insisting = bool(exact) or given == SYMBOLIC
         self._kind = chosen_kind(given, exact, self._affordable, f"{self._count:,} players")
 
     def _affordable(self, insisting: bool) -> bool:
@@ -100,6 +101,8 @@ class OrderStatistic(RandomTime):
         if factors is None:
             return False
         order, bits = product_size(factors)
+        if order > MOST_FORMULA_ORDER and any(time._kind == SYMBOLIC for time, _ in self._players):
+            return False
         unbounded = all(recurrence.denominator.degree() for recurrence, _ in factors)
         if unbounded and self._count > (1000 if insisting else 200):  # its work is their square
             return False
@@ -113,6 +116,7 @@ class OrderStatistic(RandomTime):
         def work() -> Factors | None:
             factors = []
             for time, count in self._players:
+                time = time._exactly()
                 recurrence = time._recurrence(insisting)
                 if (
                     recurrence is None
@@ -121,7 +125,7 @@ class OrderStatistic(RandomTime):
                     return None
                 if recurrence.denominator.degree() > 0:
                     try:
-                        terms = time._table(np.arange(recurrence.order), EXACT)[:, AFTER]
+                        terms = time._table(np.arange(recurrence.order), time._kind)[:, AFTER]
                     except TooLargeError:
                         return None
                     recurrence = recurrence.shortest(terms)
@@ -192,6 +196,29 @@ class OrderStatistic(RandomTime):
 
     def _outlook(self, steps: Array, kind: Kind) -> Array:
         return self._combined(lambda time: time._outlook(steps, kind), kind)
+
+    def _exactly(self) -> RandomTime:
+        if (
+            self._kind != FLOAT or self._rank == 1
+        ):  # the first's closed form needs only the players'
+            return self
+        return OrderStatistic([(time._exactly(), n) for time, n in self._players], self._rank, True)
+
+    def _series(self, column: int) -> tuple[Any, Any]:
+        if self._kind != FLOAT:
+            return super()._series(column)
+        exact = [(time._exactly(), count) for time, count in self._players]
+        return OrderStatistic(exact, self._rank, True)._series(column)
+
+    def _closed_form(self, column: int, k: Any) -> Any:
+        if self._rank > 1:
+            return super()._closed_form(column, k)
+        later = math.prod(time.sf(k) ** count for time, count in self._players)
+        if column == AFTER:
+            return later
+        return (
+            math.prod((time.sf(k) + time.pmf(k)) ** count for time, count in self._players) - later
+        )
 
     def _halving(self, kind: Kind) -> Any:
         longest = max(time._halving(kind) for time, _ in self._players)

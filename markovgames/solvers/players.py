@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any, TypeAlias
 
 from markovgames.errors import InvalidChainError, brief
-from markovgames.numbers.parsing import whole_number
+from markovgames.numbers.parsing import flag, whole_number
 from markovgames.values.random_time import Origin, RandomTime
 
 Players: TypeAlias = list[tuple[RandomTime, int]]
@@ -32,7 +32,7 @@ def read_players(times: Any, n: int | None, independent: bool) -> Players:
         if n is not None:
             raise InvalidChainError("A list has one time a player already. Leave out `n`.")
         players = list(Counter(listed).items())
-    if not independent:
+    if not flag(independent, "independent"):
         _check_independent(players)
     return players
 

@@ -14,6 +14,7 @@ import numpy as np
 from markovgames.errors import TooLargeError
 from markovgames.linalg.recurrence import Recurrence
 from markovgames.numbers.kinds import Array, Kind, Number, reliably
+from markovgames.numbers.parsing import flag
 from markovgames.solvers.order_statistics import OrderStatistic, Times
 from markovgames.solvers.players import read_players
 from markovgames.solvers.summation import Series, finite_median
@@ -50,7 +51,7 @@ def race(
         )
     numbers = {time: number for number, (time, _) in enumerate(players)}
     seats = [0] * players[0][1] if isinstance(listed, RandomTime) else [numbers[t] for t in listed]
-    return Race(OrderStatistic(players, 1, exact), np.array(seats), bool(turns))
+    return Race(OrderStatistic(players, 1, exact), np.array(seats), flag(turns, "turns"))
 
 
 class Race:

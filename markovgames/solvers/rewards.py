@@ -1,6 +1,5 @@
 """Expected payments: in total until the game is over, and per step in the long run."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
@@ -13,12 +12,13 @@ from markovgames.errors import InvalidChainError, brief, some
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves, mask_of
 from markovgames.linalg.system import System, balance
-from markovgames.numbers.kinds import FLOAT, Array, ImpreciseError, Kind, Number, highest
-from markovgames.numbers.parsing import Column, parse, parse_all
+from markovgames.numbers.formula import sign_of
+from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, ImpreciseError, Kind, Number, highest
+from markovgames.numbers.parsing import Column, parse_all, parse_any
 from markovgames.solvers.long_run import averages
 from markovgames.solvers.question import Question
 from markovgames.values.by_state import number_pair
-from markovgames.values.labels import Start, Where, call
+from markovgames.values.labels import Start, Where, call, is_predicate
 
 PerState = Callable[[Any], Any] | Mapping[Any, Any] | Number
 PerMove = Callable[[Any, Any], Any] | Mapping[Any, Any] | Number
@@ -67,7 +67,7 @@ def expected_reward(
     if endless.any() and (
         sign := question.run(lambda moves, _: _drift(pay, moves, graph, endless))
     ):
-        return sign * math.inf
+        return sign * question.kind.infinity
 
     def work(moves: Moves, start: Array) -> Number:
         return System(moves, paying & ~endless).collect_from(start, pay.per_step(moves)[0])
@@ -123,10 +123,12 @@ class _Payments:
             for state, _ in pay.items():
                 self.labels.number(state)
             values = [_entry(pay, state) for state in labels]
-        elif callable(pay):
+        elif is_predicate(pay):
             values = [call(pay, state, "`per_state`") for state in labels]
         else:
-            values = [parse(pay, lambda: "`per_state` is no function or mapping: it")] * len(labels)
+            values = [parse_any(pay, lambda: "`per_state` is no function or mapping: it")] * len(
+                labels
+            )
         return parse_all(values, lambda i: f"The reward of state {brief(labels[i])}")
 
     def _read_moves(self, pay: Any, moves: Moves) -> Column:
@@ -134,10 +136,12 @@ class _Payments:
         pairs = list(zip(self.labels.at(origins), self.labels.at(targets), strict=True))
         if hasattr(pay, "items"):
             values = self._read_table(pay, pairs)
-        elif callable(pay):
+        elif is_predicate(pay):
             values = [call(pay, a, "`per_move`", b) for a, b in pairs]
         else:
-            values = [parse(pay, lambda: "`per_move` is no function or mapping: it")] * len(pairs)
+            values = [parse_any(pay, lambda: "`per_move` is no function or mapping: it")] * len(
+                pairs
+            )
         return parse_all(
             values,
             lambda i: f"The reward of the move from {brief(pairs[i][0])} to {brief(pairs[i][1])}",
@@ -168,7 +172,7 @@ class _Payments:
             gains = moves.chances[self._moves] * self._per_move(moves.kind)
         rows = moves.rows[self._moves]
         return moves.kind.sums(rows, gains, len(moves)), moves.kind.sums(
-            rows, abs(gains), len(moves)
+            rows, gains**2 if moves.kind == SYMBOLIC else abs(gains), len(moves)
         )
 
 
@@ -193,10 +197,14 @@ def _drift(pay: _Payments, moves: Moves, graph: Graph, endless: Array) -> int:
     rates, spans = (
         kind.sums(groups, shares * part[states], len(totals)) for part in (gains, sizes)
     )
-    noise = spans / 10**12 if kind.epsilon else spans * 0
-    if (rates > noise).all() or (rates < -noise).all():
-        return 1 if rates[0] > 0 else -1
+    if kind == SYMBOLIC:
+        signs = {sign_of(rate / total) for rate, total in zip(rates, totals, strict=True)}
+    else:
+        signs = set(np.sign(rates) * (abs(rates) > (spans / 10**12 if kind.epsilon else 0)))
+    if signs in ({1}, {-1}):
+        return 1 if signs == {1} else -1
     raise InvalidChainError(
         f"Play may go on for ever among {some(pay.labels.at(states[:7]))}, with payments of both "
-        "signs, so their total has no mean. Stop it with `until`, or ask for `reward_rate`."
+        "signs or of unknown sign, so their total has no mean. Stop it with `until`, or ask for "
+        "`reward_rate`."
     )

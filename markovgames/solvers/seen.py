@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from markovgames.linalg.graph import Graph
 from markovgames.numbers.kinds import FLOAT, Array
 from markovgames.progress import Progress
 from markovgames.solvers.targets import Targets
@@ -68,10 +69,10 @@ class Seen:
     ) -> Iterator[tuple[Array, Flows]]:
         """Yield each step's chance, by the set seen before, to enter no target and each kind."""
         moves, size = self._targets.moves, len(self._targets.moves)
-        matrix = (moves.sparse() if structural else moves.to(FLOAT).sparse()).T.tocsr()
+        matrix = (Graph.of(moves).matrix if structural else moves.to(FLOAT).sparse()).T.tocsr()
         chances = np.zeros((size, 2**self._count))
         if structural:
-            matrix.data[:], chances[self._targets.start.states, 0] = 1, 1
+            chances[self._targets.start.states, 0] = 1
         else:
             chances[:, 0] = self._targets.start.vector(size, FLOAT)
         if size * size < 12 * matrix.nnz:

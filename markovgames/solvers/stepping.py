@@ -1,6 +1,7 @@
 """Where play is after a number of steps, and how often it has been in each state."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from markovgames.chain.chain import Chain
 from markovgames.errors import TooLargeError
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves, positions
-from markovgames.linalg.system import System
+from markovgames.linalg.polynomials import ratio
+from markovgames.linalg.system import System, discounted
 from markovgames.linalg.walk import MOST_STEPS, Walk
-from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, Array, Scaled
+from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, SYMBOLIC, Array, Scaled
 from markovgames.numbers.parsing import whole_number
 from markovgames.progress import Progress
 from markovgames.solvers.long_run import averages
@@ -21,14 +23,19 @@ from markovgames.values.labels import Start
 _SETTLING_WORK = 10**10
 
 
-def distribution_after(chain: Chain, steps: int, *, start: Start = None) -> ByState:
+def distribution_after(chain: Chain, steps: Any, *, start: Start = None) -> ByState:
     """Return the chance of each state after `steps` steps. In floats, `steps` may be huge.
+
+    For a sympy symbol, the chances are closed forms for every whole number of steps from 0.
 
     >>> from markovgames import Chain
     >>> distribution_after(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]]), 2)
     {0: 43/50, 1: 7/50}
     """
-    question, steps = Question(chain, start), whole_number(steps, "steps")
+    question = Question(chain, start)
+    if getattr(steps, "free_symbols", None):
+        return _closed_forms(question, steps)
+    steps = whole_number(steps, "steps")
     reached = _within_reach(question, steps)
 
     def work(moves: Moves, start: Array) -> Scaled:
@@ -64,6 +71,19 @@ def expected_visits(chain: Chain, *, steps: int | None = None, start: Start = No
     def work(moves: Moves, start: Array) -> Scaled:
         walk = Walk(_restricted(moves, reached), np.append(start[reached], start[:1] * 0))
         return _spread(walk.through(horizon), reached, moves)
+
+    return question.by_state(work)
+
+
+def _closed_forms(question: Question, k: Any) -> ByState:
+    from markovgames.linalg.closed_form import coefficient
+
+    reached = question.graph().reached_from(question.sources)
+    question.kind = SYMBOLIC
+
+    def work(moves: Moves, start: Array) -> Scaled:
+        series = discounted(moves, reached).visits(np.append(start, start[0] * 0)).values[:-1]
+        return Scaled(np.array([coefficient(*ratio(own), k) for own in series], dtype=object))
 
     return question.by_state(work)
 

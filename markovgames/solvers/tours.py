@@ -12,8 +12,8 @@ import numpy as np
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError, TooLargeError, brief, some
-from markovgames.numbers.kinds import FLOAT, Number, reliably
-from markovgames.numbers.parsing import parse
+from markovgames.numbers.kinds import FLOAT, Number, check_ordered, reliably
+from markovgames.numbers.parsing import flag, parse
 from markovgames.solvers.passage import passages_among
 from markovgames.solvers.question import Question
 from markovgames.solvers.salesman import shortest_circuit
@@ -75,6 +75,7 @@ def shortest_tour(
     (0, 1, 3, 0)
     """
     question = Question(chain, start)
+    check_ordered(question.kind, "The shortest tour")
     if len(question.start.states) > 1:
         raise InvalidChainError("A tour begins at one state, not at a law of them. Pass `start`.")
     if is_predicate(stops):
@@ -94,7 +95,7 @@ def shortest_tour(
         )
 
     legs = passages_among(question, states).array().tolist()
-    if not closed:
+    if not flag(closed, "closed"):
         for row in legs:
             row[0] = 0
     costs = [[None if leg == math.inf else Fraction(leg) for leg in row] for row in legs]

@@ -7,8 +7,8 @@ from itertools import product
 from typing import Any
 
 from markovgames.errors import InvalidChainError, brief
-from markovgames.numbers.parsing import parse, whole_number
-from markovgames.values.distribution import Distribution, check_size
+from markovgames.numbers.parsing import is_negative, parse_any, whole_number
+from markovgames.values.distribution import Distribution, check_size, common_one
 
 
 def die(faces: int | Iterable[Any]) -> Distribution:
@@ -51,10 +51,11 @@ def coin(p: Any = None) -> Distribution:
     """
     if p is None:
         return _FAIR_COIN
-    chance = parse(p, lambda: "The coin's chance")
-    if not 0 <= chance <= 1:
+    chance = parse_any(p, lambda: "The coin's chance")
+    if is_negative(chance) or is_negative(1 - chance):
         raise InvalidChainError(f"The coin's chance is {brief(p)}. Give one from 0 to 1.")
-    heads, total = (chance, 1.0) if isinstance(chance, float) else chance.as_integer_ratio()
+    one = common_one([chance])
+    heads, total = chance.as_integer_ratio() if one is None else (chance, one)
     sides = {True: heads, False: total - heads}
     return Distribution._of({side: weight for side, weight in sides.items() if weight}, total)
 
@@ -72,11 +73,10 @@ def joint(*laws: Distribution) -> Distribution:
                 "Unpack a list with `joint(*dice)`, and wrap a mapping in `Distribution`."
             )
     check_size(math.prod(map(len, laws)))
-    total = math.prod(law._total for law in laws)
-    weights: list[Iterable[Any]] = [law._weights.values() for law in laws]
-    if isinstance(total, float):
-        weights = [[w / law._total for w in law._weights.values()] for law in laws]
+    totals = [law._total for law in laws]
+    one = common_one(totals)
+    weights = [law._weights.values() if one is None else law._chances(one) for law in laws]
     chances = map(math.prod, product(*weights))
     outcomes = product(*(law._weights for law in laws))
     merged = dict(zip(outcomes, chances, strict=True))
-    return Distribution._of(merged, 1.0 if isinstance(total, float) else total)
+    return Distribution._of(merged, math.prod(totals) if one is None else one)

@@ -11,9 +11,10 @@ from itertools import islice
 from typing import Any
 
 from markovgames.errors import InvalidChainError, TooLargeError, UnknownStateError, brief, some
+from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
-from markovgames.numbers.kinds import FLOAT, Number
-from markovgames.numbers.parsing import parse, parse_all
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Kind, Number
+from markovgames.numbers.parsing import is_negative, parse_all, parse_any
 from markovgames.values.labels import check_distinct, unhashable
 
 MOST_OUTCOMES = 10**7
@@ -36,7 +37,7 @@ class Distribution(Mapping[Any, Number]):
     3
     """
 
-    # Exact weights are integers over `_total`. Float weights are chances, and `_total` is 1.0.
+    # Exact weights are integers over `_total`. Others are chances, and `_total` is their 1.
     __slots__ = ("_total", "_weights")
     _weights: dict[Any, Any]
     _total: Any
@@ -46,26 +47,46 @@ class Distribution(Mapping[Any, Number]):
     ) -> None:
         outcomes, given = _pairs(chances)
         column = parse_all(given, lambda i: f"The chance of {brief(outcomes[i])}")
-        total: Any = 1.0 if column.kind == FLOAT else math.lcm(*column.bottoms.tolist())
+        total: Any = math.lcm(*column.bottoms.tolist())
         parts = zip(column.tops.tolist(), column.bottoms.tolist(), strict=True)
         weights = [top * (total // bottom) for top, bottom in parts]
         for outcome, weight, chance in zip(outcomes, weights, given, strict=True):
-            if weight < 0:
+            if is_negative(weight):
                 raise InvalidChainError(
                     f"The chance of {brief(outcome)} is negative: {brief(chance)}. Give 0 or more."
                 )
         found = math.fsum(weights) if column.kind == FLOAT else sum(weights)
-        close = abs(found - 1) <= column.rounding if column.kind == FLOAT else found == total
+        if column.kind == EXACT:
+            close = found == total
+        else:
+            total = 1.0 if column.kind == FLOAT else Formula.of(1)
+            close = (
+                abs(found - 1) <= column.rounding
+                if column.kind == FLOAT
+                else is_one(found, column.rounding)
+            )
         if not found or not (close or normalize):
             raise InvalidChainError(
                 f"The chances of {some(outcomes) or 'no outcomes'} sum to "
                 f"{_ratio(found, total)!r}, not 1. Correct them, or pass `normalize=True` to a "
                 "Distribution of counts."
             )
-        if column.kind == FLOAT:
-            weights = weights if abs(found - 1) < 3e-16 else [weight / found for weight in weights]
+        if column.kind == SYMBOLIC or (column.kind == FLOAT and abs(found - 1) > 3e-16):
+            weights = [weight / found for weight in weights]
         merged = _merge(pair for pair in zip(outcomes, weights, strict=True) if pair[1])
-        self._weights, self._total = merged, 1.0 if column.kind == FLOAT else found
+        self._weights, self._total = merged, found if column.kind == EXACT else total
+
+    @property
+    def _kind(self) -> Kind:
+        return {int: EXACT, float: FLOAT, Formula: SYMBOLIC}[type(self._total)]
+
+    def _chances(self, one: Any) -> list[Any]:
+        """Return the chances in the kind of `one`, a float or a formula."""
+        if type(one) is float:
+            return [weight / self._total for weight in self._weights.values()]
+        chances = [one * weight for weight in self._weights.values()]
+        total = sum(chances)
+        return [chance / total for chance in chances]
 
     @classmethod
     def _of(cls, weights: dict[Any, Any], total: Any) -> Distribution:
@@ -113,19 +134,19 @@ class Distribution(Mapping[Any, Number]):
     def _flattened(self, results: Sequence[Any]) -> Distribution:
         laws = [r if isinstance(r, Distribution) else None for r in results]
         totals = [self._total, *(law._total for law in laws if law is not None)]
-        exact = float not in set(map(type, totals))
-        common = math.lcm(*totals[1:]) if exact else 1.0
+        one = common_one(totals)
+        common = math.lcm(*totals[1:]) if one is None else one
+        weights = self._weights.values() if one is None else self._chances(one)
         pairs: list[tuple[Any, Any]] = []
-        for result, law, weight in zip(results, laws, self._weights.values(), strict=True):
+        for result, law, weight in zip(results, laws, weights, strict=True):
             if law is None:
-                pairs.append((result, weight * common if exact else weight / self._total))
-            elif exact:
+                pairs.append((result, weight * common))
+            elif one is None:
                 share = weight * (common // law._total)
                 pairs += [(outcome, w * share) for outcome, w in law._weights.items()]
             else:
-                share = weight / self._total
-                pairs += [(outcome, w / law._total * share) for outcome, w in law._weights.items()]
-        return self._of(_merge(pairs), self._total * common if exact else 1.0)
+                pairs += [(o, p * weight) for o, p in zip(law, law._chances(one), strict=True)]
+        return self._of(_merge(pairs), self._total * common if one is None else one)
 
     def _combine(self, other: Any, operation: Callable[[Any, Any], Any]) -> Distribution:
         if not isinstance(other, Distribution):
@@ -150,16 +171,24 @@ class Distribution(Mapping[Any, Number]):
         """Return the expected value of outcomes that are numbers."""
         values = []
         for outcome in self._weights:
-            if not isinstance(outcome, numbers.Number):
+            if not isinstance(outcome, numbers.Number) and not hasattr(outcome, "free_symbols"):
                 raise InvalidChainError(
                     f"The outcome {brief(outcome)} is not a number, so there is no mean. "
                     "Give each outcome a value with `.map` first."
                 )
-            values.append(parse(outcome, lambda: "An outcome"))
+            values.append(parse_any(outcome, lambda: "An outcome"))
+        if Formula in {type(self._total), *map(type, values)}:
+            return SYMBOLIC.export(sum(map(operator.mul, self._chances(Formula.of(1)), values)))
         if float in {type(self._total), *map(type, values)}:
             pairs = zip(values, self._weights.values(), strict=True)
             return math.fsum(value * (weight / self._total) for value, weight in pairs)
         return Exact(Fraction(sum(map(operator.mul, values, self._weights.values())), self._total))
+
+
+def common_one(totals: list[Any]) -> Any:
+    """Return 1 in the kind that laws with these totals combine in, or None if all are exact."""
+    types = set(map(type, totals))
+    return Formula.of(1) if Formula in types else 1.0 if float in types else None
 
 
 def check_size(outcomes: int) -> None:
@@ -179,6 +208,8 @@ def listing(values: Mapping[Any, Any], most: int = 12) -> str:
 
 
 def _ratio(weight: Any, total: Any) -> Number:
+    if type(total) is Formula:
+        return SYMBOLIC.export(weight)
     return float(weight) if type(total) is float else Exact(weight, total)
 
 

@@ -18,20 +18,24 @@ from markovgames.numbers.kinds import (
     EXACT,
     FLOAT,
     NEGLIGIBLE,
+    SYMBOLIC,
     Array,
     ImpreciseError,
     Kind,
     Number,
     Scaled,
+    check_ordered,
+    highest,
     reliably,
 )
-from markovgames.numbers.parsing import parse, whole_number
+from markovgames.numbers.parsing import is_negative, parse, parse_all, parse_any, whole_number
 from markovgames.numbers.readout import Readout
 from markovgames.numbers.search import at_least, first_step
 from markovgames.values.distribution import Distribution
 
 BEFORE, AT, AFTER = range(3)
 MOST_ORDER = 200
+MOST_SERIES_TERMS = 5000
 
 
 @dataclass
@@ -59,7 +63,8 @@ class RandomTime(ABC):
     """A random number of steps, which may be infinite. Its methods follow `scipy.stats`.
 
     Nothing is computed until it is asked for, and moments are kept. Steps and levels may be scalars
-    or arrays; exact results come in arrays of objects.
+    or arrays; exact results come in arrays of objects. A step may also be a sympy symbol, which
+    gives a closed form for every whole step from 0.
 
     >>> T = RandomTime.from_pmf({1: "1/2", 3: "1/2"})
     >>> T.mean(), T.cdf(2), T.ppf(0.75)
@@ -165,17 +170,19 @@ class RandomTime(ABC):
         if order > MOST_ORDER:
             raise TooLargeError(f"Moments go up to order {MOST_ORDER}. Ask for a lower one.")
         if not self._support.certain:
-            return math.inf if order else self._kind.export(1)
+            return self._kind.infinity if order else self._kind.export(1)
         return self._answer(lambda kind: self._moment(order, kind))
 
     def var(self) -> Number:
         """Return the variance: `inf` unless the time is sure to be finite."""
-        return self._answer(self._variance) if self._support.certain else math.inf
+        return self._answer(self._variance) if self._support.certain else self._kind.infinity
 
     def std(self) -> Number:
         """Return the standard deviation: a fraction if it is one, and otherwise a float."""
         if not self._support.certain:
-            return math.inf
+            return self._kind.infinity
+        if self._kind == SYMBOLIC:
+            return self.var() ** Fraction(1, 2)
         if self._kind != EXACT:
             return self._answer(lambda kind: np.sqrt(self._variance(kind)))
         variance = self._variance(EXACT)
@@ -209,6 +216,10 @@ class RandomTime(ABC):
         return self._chances(k, (AFTER,))
 
     def _chances(self, k: Any, columns: tuple[int, ...]) -> Number:
+        if getattr(k, "free_symbols", None):
+            time = self._exactly()
+            found = time._closed_form(AT if columns == (AT,) else AFTER, k)
+            return 1 - found if BEFORE in columns else found
         steps, whole, endless = _read_steps(k)
         inside = (steps >= 0) & ~endless & (whole | (columns != (AT,)))
         distinct, back = np.unique(steps[inside], return_inverse=True)
@@ -222,8 +233,53 @@ class RandomTime(ABC):
                 values[endless] = outlook[:2].sum() if BEFORE in columns else outlook[2]
             return Readout(kind, Scaled(_capped(values, kind)))
 
-        found = reliably(self._kind, work)
-        return found[0] if np.ndim(k) == 0 else found.array().reshape(np.shape(k))
+        read = reliably(self._kind, work)
+        return read[0] if np.ndim(k) == 0 else read.array().reshape(np.shape(k))
+
+    def pgf(self, z: Any) -> Number:
+        """Return the mean of `z**T`, with 0 for an infinite T: a formula for a sympy symbol `z`.
+
+        A number must be from -1 to 1, where the series is sure to converge.
+        """
+        point = parse_any(z, lambda: "`z`")
+        if is_negative(1 - point) or is_negative(1 + point):
+            raise InvalidChainError(f"`z` is {brief(z)}. Give a symbol, or a number from -1 to 1.")
+        top, bottom = self._exactly()._series(AT)
+        upper, lower = (
+            sum(c * SYMBOLIC.number(point) ** k for k, c in enumerate(part.coeffs()))
+            for part in (top, bottom)
+        )
+        value = SYMBOLIC.number(upper) / lower
+        kind = highest([self._kind, parse_all([point], str).kind])
+        return kind.export(value if kind == SYMBOLIC else kind.number(value.rational()))
+
+    def _exactly(self) -> RandomTime:
+        """The same time without floats, for a question whose answer is a formula."""
+        if self._kind == FLOAT:
+            raise InvalidChainError(
+                "A formula needs exact numbers, and this time is in floats. Use "
+                "`chain.to_exact()`, and pass `exact=True` to the call that made it."
+            )
+        return self
+
+    def _series(self, column: int) -> tuple[Any, Any]:
+        """The generating function of P(T = k) or of P(T > k), as a ratio of polynomials."""
+        recurrence = self._recurrence(True)
+        if recurrence is None or recurrence.order > MOST_SERIES_TERMS:
+            raise TooLargeError(
+                "This time's generating function is too large to compute. Ask for numbered steps, "
+                "or shrink the chain with `lump`."
+            )
+        recurrence = recurrence.differences() if column == AT else recurrence
+        return recurrence.series(
+            self._table(np.arange(recurrence.order + 1), self._kind)[:, column]
+        )
+
+    def _closed_form(self, column: int, k: Any) -> Any:
+        """P(T = k) or P(T > k) for a symbol k."""
+        from markovgames.linalg.closed_form import coefficient
+
+        return coefficient(*self._series(column), k)
 
     def median(self) -> Number:
         """Return `ppf(1/2)`."""
@@ -234,6 +290,7 @@ class RandomTime(ABC):
 
         A float that is the rounding of a value of the cdf counts as that value.
         """
+        check_ordered(self._kind, "A quantile")
         if np.ndim(q) == 0:
             return self._quantile(q.item() if isinstance(q, np.ndarray) else q)
         found = [self._quantile(level) for level in np.array(q, dtype=object).ravel()]
@@ -327,6 +384,9 @@ class _GivenFinite(RandomTime):
 
     def _halving(self, kind: Kind) -> Any:
         return self._time._halving(kind)
+
+    def _exactly(self) -> RandomTime:
+        return self._time._exactly().given_finite() if self._kind == FLOAT else self
 
     def _recurrence(self, insisting: bool) -> Recurrence | None:
         recurrence = self._time._recurrence(insisting)

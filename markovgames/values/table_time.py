@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 
 from markovgames.linalg.recurrence import Recurrence
-from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind
+from markovgames.numbers.fraction import simplest_fraction
+from markovgames.numbers.kinds import (
+    EXACT,
+    FLOAT,
+    NEGLIGIBLE,
+    SYMBOLIC,
+    Array,
+    ImpreciseError,
+    Kind,
+)
 from markovgames.numbers.parsing import whole_number
 from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import Origin, RandomTime, Support, steps_array
@@ -16,7 +25,7 @@ class TableTime(RandomTime):
     """The time that `RandomTime.from_pmf` returns."""
 
     def __init__(self, law: Distribution, shared: str | None) -> None:
-        self._kind = FLOAT if isinstance(law._total, float) else EXACT
+        self._kind = law._kind
         self._origins = frozenset([Origin(shared, None, shared)] if shared else [])
         finite = [(step, weight) for step, weight in law._weights.items() if step != math.inf]
         finite = sorted((whole_number(step, "step"), weight) for step, weight in finite)
@@ -33,7 +42,8 @@ class TableTime(RandomTime):
         """The chances, with that of never at the end; those before each; and the finite rest."""
 
         def work() -> tuple[Array, Array, Array]:
-            chances = EXACT.array(self._weights) / EXACT.number(self._total)
+            own = SYMBOLIC if kind == SYMBOLIC else EXACT
+            chances = own.array(self._weights) / own.number(self._total)
             chances, zero = kind.array(chances), kind.full(1, 0)
             later = np.cumsum(np.concatenate([zero, chances[-2::-1]]))[::-1]
             return chances, np.cumsum(np.concatenate([zero, chances[:-1]])), later
@@ -63,6 +73,8 @@ class TableTime(RandomTime):
         return self._average(self._steps.astype(object) ** order, kind)
 
     def _finite_variance(self, kind: Kind) -> Any:
+        if not kind.epsilon:
+            return super()._finite_variance(kind)
         # Measured from the likeliest step, the mean is small enough not to cancel.
         chances, chance = self._sums(kind)[0][:-1], self._moment(0, kind)
         offsets = (self._steps - self._steps[chances.argmax()]).astype(object)
@@ -74,5 +86,15 @@ class TableTime(RandomTime):
 
     def _recurrence(self, insisting: bool) -> Recurrence | None:
         length = int(self._steps.max(initial=0)) + 1
-        finite = Recurrence.finite(length, math.log2(self._total) / length)
+        finite = Recurrence.finite(
+            length, math.log2(self._total) / length if self._kind == EXACT else 1
+        )
         return finite if self._support.certain else finite.plus_constant()
+
+    def _exactly(self) -> RandomTime:
+        if self._kind != FLOAT:
+            return self
+        pairs = zip([*self._steps.tolist(), math.inf], map(float, self._weights), strict=True)
+        return TableTime(
+            Distribution([(k, simplest_fraction(p)) for k, p in pairs], normalize=True), None
+        )

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sympy.core.cache import clear_cache
+
 ENOUGH_SECONDS = 2
 MOST_RUNS = 9
 
@@ -30,6 +32,7 @@ def best_time(function, data):
     """Return the answer and the best of several runs; one run if that takes long."""
     times = []
     while sum(times) < ENOUGH_SECONDS and len(times) < MOST_RUNS:
+        clear_cache()  # or sympy would remember the last run's expressions
         began = time.perf_counter()
         answer = function(data)
         times.append(time.perf_counter() - began)

@@ -1,0 +1,41 @@
+"""Putting values in place of a chain's symbols."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from markovgames.errors import InvalidChainError, brief, some
+from markovgames.numbers.formula import Formula
+from markovgames.numbers.kinds import SYMBOLIC
+from markovgames.numbers.parsing import parse_any
+
+
+class Substitution:
+    """A checked mapping of symbols to values. It is carried out exactly, even for floats."""
+
+    def __init__(self, values: Mapping[Any, Any], numbers: Iterable[Any]) -> None:
+        if not isinstance(values, Mapping):
+            raise InvalidChainError(
+                f"`subs` takes a mapping of symbols to values, not {brief(values)}."
+            )
+        sets = {number.variables for number in numbers if isinstance(number, Formula)}
+        symbols = {s for variables in sets for variable in variables for s in variable.free_symbols}
+        self._values: dict[Any, Any] = {}
+        self._known: dict[Formula, Any] = {}
+        self.has_floats = False
+        for key, given in values.items():
+            found = [s for s in symbols if key == (s.name if isinstance(key, str) else s)]
+            if len(found) != 1:
+                raise InvalidChainError(
+                    f"{brief(key)} is not one of this chain's symbols: "
+                    f"{some(sorted(symbols, key=str)) or 'it has none'}. Use the symbol that it "
+                    "was built with; one with other assumptions is another symbol."
+                )
+            value = parse_any(given, lambda: f"The value of {brief(key)}")  # noqa: B023
+            self.has_floats |= isinstance(value, float)
+            self._values[found[0]] = SYMBOLIC.export(value)
+
+    def __call__(self, number: Any) -> Any:
+        """Return the number as a sympy expression, with the values put in."""
+        if number not in self._known:
+            self._known[number] = SYMBOLIC.export(number).subs(self._values, simultaneous=True)
+        return self._known[number]

@@ -1,0 +1,149 @@
+"""Polynomials in one variable, z, over exact or symbolic numbers; and small dense null spaces."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from flint import fmpq_mat, fmpq_poly, fmpz_poly
+
+from markovgames.numbers.formula import Formula
+from markovgames.numbers.kinds import EXACT, integers
+
+
+@cache
+def variable() -> Formula:
+    """Return z, which differs from any symbol of the user's."""
+    import sympy
+
+    return Formula.of(sympy.Dummy("z", dummy_index=0))
+
+
+def plain(values: Iterable[Any]) -> list[Any]:
+    """Return the numbers, with every one that is rational as an `fmpq`."""
+    numbers = [(v, v.rational() if isinstance(v, Formula) else EXACT.number(v)) for v in values]
+    return [value if rational is None else rational for value, rational in numbers]
+
+
+def polynomial(coefficients: Iterable[Any]) -> Any:
+    """Return FLINT's polynomial if the coefficients are rational, and a stand-in for it if not."""
+    values = plain(coefficients)
+    if any(isinstance(value, Formula) for value in values):
+        return _Symbolic(_at(values, variable()))
+    tops, bottom = integers(np.array(values, dtype=object))
+    return fmpq_poly(fmpz_poly(tops.tolist()), bottom)
+
+
+def ratio(formula: Formula) -> tuple[Any, Any]:
+    """Split a formula in z into two polynomials, the lower of which is 1 at 0."""
+    one = formula.bottom.context().constant(1)
+    top, bottom = (
+        _Symbolic(Formula(formula.variables, p, one)) for p in (formula.top, formula.bottom)
+    )
+    first = bottom[0]
+    return polynomial(c / first for c in top.coeffs()), polynomial(
+        c / first for c in bottom.coeffs()
+    )
+
+
+def as_formula(value: Any) -> Formula:
+    """Return a polynomial, or a number, as a formula in z."""
+    if isinstance(value, _Symbolic):
+        return value.formula
+    return Formula.of(_at(value.coeffs(), variable()) if isinstance(value, fmpq_poly) else value)
+
+
+def gcd(a: Any, b: Any) -> Any:
+    """Return a greatest common divisor."""
+    if isinstance(a, fmpq_poly) and isinstance(b, fmpq_poly):
+        return a.gcd(b)
+    return b // ratio(as_formula(a) / as_formula(b))[1]
+
+
+def irreducible_factors(value: Any) -> list[tuple[Any, int]]:
+    """Return the factors, each 1 at 0, and their powers."""
+    if isinstance(value, fmpq_poly):
+        factors = value.factor()[1]
+    else:
+        own, one = value.formula, value.formula.bottom.context().constant(1)
+        factors = [(_Symbolic(Formula(own.variables, f, one)), m) for f, m in own.top.factor()[1]]
+    return [(polynomial((f / f[0]).coeffs()), int(m)) for f, m in factors if f.degree() > 0]
+
+
+def _at(coefficients: list[Any], x: Any) -> Any:
+    total = x * 0
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+class _Symbolic:
+    """The part of `fmpq_poly` that the library uses, for a formula with z only in its top."""
+
+    def __init__(self, formula: Formula) -> None:
+        self.formula = formula
+
+    def coeffs(self) -> list[Any]:
+        own, (z,) = self.formula, variable().variables
+        if z not in own.variables:
+            return [own] if own else []
+        place, ring = own.variables.index(z), own.top.context()
+        groups: dict[int, dict[Any, Any]] = defaultdict(dict)
+        for powers, coefficient in own.top.terms():
+            groups[int(powers[place])][(*powers[:place], 0, *powers[place + 1 :])] = coefficient
+        scale = Formula(own.variables, ring.constant(1), own.bottom)
+        tops = (ring.from_dict(groups[k]) for k in range(max(groups, default=-1) + 1))
+        return [Formula(own.variables, top, ring.constant(1)) * scale for top in tops]
+
+    def __getitem__(self, k: int) -> Any:
+        return [*self.coeffs()[k:], Formula.of(0)][0]
+
+    def degree(self) -> int:
+        return len(self.coeffs()) - 1
+
+    def __call__(self, x: Any) -> Any:
+        if isinstance(x, fmpq_poly):
+            return _Symbolic(_at(self.coeffs(), as_formula(x)))
+        return _at(self.coeffs(), x)
+
+    def __mul__(self, other: Any) -> _Symbolic:
+        return _Symbolic(self.formula * as_formula(other))
+
+    def __truediv__(self, other: Any) -> _Symbolic:
+        return _Symbolic(self.formula / as_formula(other))
+
+    def __rfloordiv__(self, other: Any) -> _Symbolic:
+        return _Symbolic(as_formula(other) / self.formula)
+
+    __rmul__, __floordiv__ = __mul__, __truediv__  # divisions are always exact
+
+    def truncate(self, length: int) -> Any:
+        return polynomial(self.coeffs()[:length])
+
+
+def null_space(rows: list[list[Any]]) -> list[list[Any]]:
+    """Return a basis of the vectors that every row sends to 0."""
+    rows, width = [plain(row) for row in rows], len(rows[0])
+    if any(isinstance(value, Formula) for row in rows for value in row):
+        done = 0
+        for column in range(width):
+            if (
+                found := next((i for i in range(done, len(rows)) if rows[i][column]), None)
+            ) is not None:
+                pivot = [value / rows[found][column] for value in rows[found]]
+                rows[found] = rows[done]
+                rows = [
+                    [a - row[column] * b for a, b in zip(row, pivot, strict=True)] for row in rows
+                ]
+                rows[done], done = pivot, done + 1
+    else:
+        rows = fmpq_mat(rows).rref()[0].tolist()
+    leads = {next(j for j, value in enumerate(row) if value): row for row in rows if any(row)}
+    return [
+        plain(-leads[j][free] if j in leads else int(j == free) for j in range(width))
+        for free in range(width)
+        if free not in leads
+    ]

@@ -1,0 +1,235 @@
+"""The symbolic number: a ratio of polynomials in lowest terms, on FLINT.
+
+Its variables are sympy symbols, and any other expression that is not rational in them, such as
+`sqrt(2)` or `exp(-t)`. Treating those as unrelated is safe, because every divisor in a solver is a
+sum of chances, which stays positive when their true values are put in.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache, lru_cache
+from typing import Any
+
+from flint import fmpq, fmpz, fmpz_mpoly_ctx
+
+from markovgames.errors import InvalidChainError, brief
+from markovgames.numbers.fraction import simplest_fraction
+
+_MOST_FACTORED = 600  # terms
+_MOST_POWER = 100_000
+
+
+@cache
+def _ring(count: int) -> Any:
+    return fmpz_mpoly_ctx.get(("x", max(count, 1)), "lex")
+
+
+def _binary(method: Callable[[Formula, Formula], Any]) -> Callable[[Formula, Any], Any]:
+    """Bring both operands to one set of variables."""
+
+    def wrapped(self: Formula, other: Any) -> Any:
+        if type(other) is not Formula:
+            if not isinstance(other, int | float | Fraction | fmpq | fmpz):
+                return NotImplemented
+            other = Formula.of(other)
+        if self.variables != other.variables:
+            variables = self.variables or other.variables
+            if self.variables and other.variables:
+                both = {*self.variables, *other.variables}
+                variables = tuple(sorted(both, key=lambda variable: variable.sort_key()))
+            self, other = self.over(variables), other.over(variables)
+        return method(self, other)
+
+    return wrapped
+
+
+class Formula:
+    """`top / bottom`, with no common factor and a positive leading coefficient below."""
+
+    __slots__ = ("bottom", "top", "variables")
+
+    def __init__(self, variables: tuple[Any, ...], top: Any, bottom: Any) -> None:
+        self.variables, self.top, self.bottom = variables, top, bottom
+
+    @staticmethod
+    def of(value: Any) -> Formula:
+        """Convert a number or a sympy expression. A float is read as the simplest fraction."""
+        if type(value) is Formula:
+            return value
+        if hasattr(value, "free_symbols"):
+            converted: Formula = _from_sympy(value)
+            return converted
+        value = simplest_fraction(value) if isinstance(value, float) else value
+        return Formula(
+            (), *(_ring(0).constant(part) for part in (value.numerator, value.denominator))
+        )
+
+    def over(self, variables: tuple[Any, ...]) -> Formula:
+        """Return the same number in more variables."""
+        if variables == self.variables:
+            return self
+        ring = _ring(len(variables))
+        images = [ring.gen(variables.index(variable)) for variable in self.variables] or [
+            ring.gen(0)
+        ]
+        return Formula(
+            variables, *(part.compose(*images, ctx=ring) for part in (self.top, self.bottom))
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.variables, self.top.to_dict(), self.bottom.to_dict())
+
+    def _plus(self, other: Formula) -> Formula:
+        if not (self.top and other.top):
+            return self if self.top else other
+        common = self.bottom.gcd(other.bottom)
+        mine, theirs = self.bottom / common, other.bottom / common
+        top = self.top * theirs + other.top * mine
+        if not top:
+            return Formula.of(0)
+        common = common if common.is_one() else top.gcd(common)
+        return Formula(self.variables, top / common, mine * (other.bottom / common))
+
+    def _times(self, other: Formula) -> Formula:
+        if not (self.top and other.top):
+            return Formula.of(0)
+        a, b = self.top.gcd(other.bottom), other.top.gcd(self.bottom)
+        top, bottom = (self.top / a) * (other.top / b), (self.bottom / b) * (other.bottom / a)
+        return Formula(self.variables, top, bottom)
+
+    def _inverse(self) -> Formula:
+        if not self.top:
+            raise ZeroDivisionError
+        sign = 1 if self.top.leading_coefficient() > 0 else -1
+        return Formula(self.variables, self.bottom * sign, self.top * sign)
+
+    __add__ = __radd__ = _binary(_plus)
+    __mul__ = __rmul__ = _binary(_times)
+    __sub__ = _binary(lambda a, b: a._plus(-b))
+    __rsub__ = _binary(lambda a, b: b._plus(-a))
+    __truediv__ = _binary(lambda a, b: a._times(b._inverse()))
+    __rtruediv__ = _binary(lambda a, b: b._times(a._inverse()))
+    __eq__ = _binary(lambda a, b: a.top == b.top and a.bottom == b.bottom)
+
+    def __hash__(self) -> int:
+        return hash(
+            tuple(tuple(sorted(map(int, part.coeffs()))) for part in (self.top, self.bottom))
+        )
+
+    def __neg__(self) -> Formula:
+        return Formula(self.variables, -self.top, self.bottom)
+
+    def __pow__(self, power: int) -> Formula:
+        base = self if power >= 0 else self._inverse()
+        return Formula(self.variables, base.top ** abs(power), base.bottom ** abs(power))
+
+    def __bool__(self) -> bool:
+        return bool(self.top)
+
+    def __float__(self) -> float:
+        expression = self.expression()
+        if expression.free_symbols:
+            raise InvalidChainError(
+                f"{brief(expression)} is a formula, not a number. Give its symbols values first, "
+                f"with `chain.subs({{p: value}})`."
+            )
+        return float(expression.evalf(20, maxn=4000))
+
+    def __repr__(self) -> str:
+        return str(self.expression())
+
+    @property
+    def size(self) -> int:
+        """The number of terms."""
+        return len(self.top) + len(self.bottom) - 1
+
+    def rational(self) -> Any:
+        """Return the value as an `fmpq` if it is one, and otherwise None."""
+        if self.top.is_constant() and self.bottom.is_constant():
+            return fmpq(sum(self.top.coeffs(), fmpz(0)), self.bottom.leading_coefficient())
+        return None
+
+    def expression(self) -> Any:
+        """Return the sympy expression, factored where that is cheap."""
+        import sympy
+
+        def spelled(polynomial: Any) -> Any:
+            terms = (
+                sympy.Mul(
+                    sympy.Integer(int(c)),
+                    *(v ** int(e) for v, e in zip(self.variables, powers, strict=False)),
+                )
+                for powers, c in polynomial.terms()
+            )
+            return sympy.Add(*terms)
+
+        if not self.top:
+            return sympy.Integer(0)
+        if self.variables and not any(variable.free_symbols for variable in self.variables):
+            top, bottom = spelled(self.top), spelled(self.bottom)
+            return sympy.expand(sympy.radsimp(top / bottom)) if self.size < 200 else top / bottom
+        number, factors = sympy.Integer(1), []
+        for part, sign in (self.top, 1), (self.bottom, -1):
+            content, parts = (
+                part.factor() if len(part) <= _MOST_FACTORED else part.term_content().factor()
+            )
+            if len(part) > _MOST_FACTORED:
+                parts = [*parts, (part / part.term_content(), 1)]
+            number *= sympy.Integer(int(content)) ** sign
+            factors += [spelled(factor) ** (sign * int(power)) for factor, power in parts]
+        return sympy.Mul(number, *factors)
+
+
+def _restored(variables: tuple[Any, ...], top: Any, bottom: Any) -> Formula:
+    ring = _ring(len(variables))
+    return Formula(variables, ring.from_dict(top), ring.from_dict(bottom))
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _from_sympy(expression: Any) -> Any:
+    if expression.is_Rational:
+        return Formula.of(Fraction(expression.p, expression.q))
+    if expression.is_Float:
+        return Formula.of(float(expression))
+    if expression.is_Add or expression.is_Mul:
+        parts = map(_from_sympy, expression.args)
+        return sum(parts) if expression.is_Add else math.prod(parts)
+    if expression.is_Pow and expression.exp.is_Integer and abs(expression.exp) <= _MOST_POWER:
+        return _from_sympy(expression.base) ** int(expression.exp)
+    return Formula((expression,), _ring(1).gen(0), _ring(1).constant(1))
+
+
+@lru_cache(maxsize=4096, typed=True)
+def read_formula(expression: Any) -> Formula:
+    """Convert a user's expression, or raise `ValueError` with what is wrong with it."""
+    import sympy
+
+    if (
+        expression.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo, sympy.I)
+        or expression.is_real is False
+    ):
+        raise ValueError("which is not a finite real number. Correct it")
+    formula: Formula = _from_sympy(expression)
+    related = not all(variable.is_Symbol for variable in formula.variables)
+    return Formula.of(0) if related and expression.equals(0) else formula
+
+
+@lru_cache(maxsize=4096)
+def sign_of(formula: Formula) -> int | None:
+    """Return 1, 0 or -1 if the symbols' assumptions decide the sign, and otherwise None."""
+    expression = formula.expression()
+    return 1 if expression.is_positive else -1 if expression.is_negative else None if formula else 0
+
+
+@lru_cache(maxsize=4096)
+def is_one(formula: Formula, rounding: float) -> bool:
+    """Whether a sum of chances is 1: as it stands, within `rounding`, or by an identity."""
+    miss = formula - 1
+    if not miss or max(map(abs, miss.top.coeffs())) <= fmpq(*rounding.as_integer_ratio()) * max(
+        map(abs, miss.bottom.coeffs())
+    ):
+        return True
+    return not all(v.is_Symbol for v in miss.variables) and bool(miss.expression().equals(0))
