@@ -71,6 +71,8 @@ class Formula:
         """Return the same number in more variables."""
         if variables == self.variables:
             return self
+        if len(variables) == 1:  # constants share their ring with one variable
+            return Formula(variables, self.top, self.bottom)
         ring = _ring(len(variables))
         images = [ring.gen(variables.index(variable)) for variable in self.variables] or [
             ring.gen(0)
@@ -85,26 +87,34 @@ class Formula:
     def _plus(self, other: Formula) -> Formula:
         if not (self.top and other.top):
             return self if self.top else other
-        common = self.bottom.gcd(other.bottom)
-        mine, theirs = self.bottom / common, other.bottom / common
-        top = self.top * theirs + other.top * mine
+        if self.bottom == other.bottom:
+            top, common, rest = self.top + other.top, self.bottom, 1
+        else:
+            mine, theirs = _cancelled(self.bottom, other.bottom)
+            top, common, rest = (
+                self.top * theirs + other.top * mine,
+                self.bottom / mine,
+                mine * theirs,
+            )
         if not top:
             return Formula.of(0)
-        common = common if common.is_one() else top.gcd(common)
-        return Formula(self.variables, top / common, mine * (other.bottom / common))
+        top, common = _cancelled(top, common)
+        return Formula(self.variables, top, common * rest)
 
     def _times(self, other: Formula) -> Formula:
         if not (self.top and other.top):
-            return Formula.of(0)
-        a, b = self.top.gcd(other.bottom), other.top.gcd(self.bottom)
-        top, bottom = (self.top / a) * (other.top / b), (self.bottom / b) * (other.bottom / a)
-        return Formula(self.variables, top, bottom)
+            return other if self.top else self
+        if other.top.is_one() and other.bottom.is_one():
+            return self
+        (a, d), (c, b) = _cancelled(self.top, other.bottom), _cancelled(other.top, self.bottom)
+        return Formula(self.variables, a * c, b * d)
 
     def _inverse(self) -> Formula:
         if not self.top:
             raise ZeroDivisionError
-        sign = 1 if self.top.leading_coefficient() > 0 else -1
-        return Formula(self.variables, self.bottom * sign, self.top * sign)
+        if self.top.leading_coefficient() > 0:
+            return Formula(self.variables, self.bottom, self.top)
+        return Formula(self.variables, -self.bottom, -self.top)
 
     __add__ = __radd__ = _binary(_plus)
     __mul__ = __rmul__ = _binary(_times)
@@ -181,6 +191,13 @@ class Formula:
             number *= sympy.Integer(int(content)) ** sign
             factors += [spelled(factor) ** (sign * int(power)) for factor, power in parts]
         return sympy.Mul(number, *factors)
+
+
+def _cancelled(a: Any, b: Any) -> tuple[Any, Any]:
+    """Divide two polynomials by their greatest common divisor."""
+    if b.is_one() or (common := a.gcd(b)).is_one():
+        return a, b
+    return a / common, b / common
 
 
 def _restored(variables: tuple[Any, ...], top: Any, bottom: Any) -> Formula:
