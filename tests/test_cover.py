@@ -53,6 +53,7 @@ def compare(kind, found, true):
         kind.check(found.sf(k), true.sf(k))
     assert found.ppf(0) == true.ppf(0)
     if true.prob_finite():
+        assert found.given_finite().ppf(1) == true.given_finite().ppf(1)
         kind.check(found.given_finite().var(), true.given_finite().var())
 
 
@@ -216,3 +217,9 @@ def test_one_very_slow_target_among_many():
     assert_close(T.mean(), 13e70)
     with pytest.raises(mg.TooLargeError, match="reaches step.*cover_bounds"):
         T.median()
+
+
+def test_a_slow_way_to_one_target_that_misses_the_other(kind):
+    chain = kind.chain([[0, "1/2", "1/2", 0], [0, 0, 0, 1], [0, 0, "1/2", "1/2"], [0, 0, 0, 1]])
+    T = mg.cover_time(chain, [1, 3])
+    assert T.median() == T.given_finite().ppf(1) == 2

@@ -295,3 +295,10 @@ def integers(values: Array) -> tuple[Array, Any]:
         scale = scale.lcm(denominator)
     tops = (v.p for v in flat) if scale == 1 else (v.p * (scale // v.q) for v in flat)
     return np.fromiter(tops, object, len(flat)).reshape(values.shape), scale
+
+
+def positive(value: Any) -> Any:
+    """Pass on a number that is known to be positive, unless it is a float that has underflowed."""
+    if isinstance(value, float) and value < NEGLIGIBLE:
+        raise ImpreciseError
+    return value

@@ -7,7 +7,7 @@ the mean and variance, and `seen` steps the distribution.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from functools import cached_property, partial
 from typing import Any
@@ -102,18 +102,29 @@ def cover_time(
 
 
 class _Support(Support):
-    """Works out its first value only when that is asked for."""
+    """Works out its values only when they are asked for, since that can be hard."""
 
     def __init__(self, time: "CoverTime") -> None:
-        supports = [single._support for single in time._targets.singles]
-        self.certain = all(support.certain for support in supports)
-        self.last = max(support.last for support in supports)  # only a bound, if not certain
-        self._time = time
+        self._time, self._singles = time, [single._support for single in time._targets.singles]
+        self.certain = all(support.certain for support in self._singles)
+
+    def _extremes(self) -> Iterator[Any]:
+        return self._time._seen.extremes(
+            max(self._time._most_steps, 10 * len(self._time._targets.moves))
+        )
 
     @cached_property
     def first(self) -> Any:
-        slowest = max(single._support.first for single in self._time._targets.singles)
-        return slowest if self.certain and slowest == self.last else self._time._seen.first()
+        slowest = max(support.first for support in self._singles)
+        if slowest == math.inf or (self.certain and slowest == self.last):
+            return slowest
+        return next(self._extremes())
+
+    @cached_property
+    def last(self) -> Any:
+        if self.certain:
+            return max(support.last for support in self._singles)
+        return math.inf if self.first == math.inf else list(self._extremes())[1]
 
 
 class CoverTime(RandomTime):
@@ -165,9 +176,8 @@ class CoverTime(RandomTime):
         count, size = len(self._targets), len(self._targets.moves)
         if self._targets.kind == SYMBOLIC and count > _FEW:
             return False
-        if count > (14 if insisting else 10) or size**2 << count > (
-            10**9 if insisting else 2 * 10**7
-        ):
+        most_targets, most_work = (14, 10**9) if insisting else (10, 2 * 10**7)
+        if count > most_targets or size**2 << count > most_work:
             return False
         return self._players == 1 or (
             count <= (10 if insisting else _FEW)
@@ -293,14 +303,11 @@ class CoverTime(RandomTime):
             return None
         if len(self._targets) <= _FEW or len(self._layout.states) > MOST_STATES:
             return None
-        if self._halving(kind) > 10 ** (
-            70 if second else 140
-        ):  # its floats could overflow or underflow
+        longest = 10**70 if second else 10**140  # past that, its floats could overflow
+        if self._halving(kind) > longest:
             return None
-        moves, start = (
-            self._targets.moves.to(kind),
-            self._targets.start.vector(len(self._targets.moves), kind),
-        )
+        moves = self._targets.moves.to(kind)
+        start = self._targets.start.vector(len(moves), kind)
         work = partial(alternating_moments, moves, start, self._layout, second, self._executor)
         key = "kernel", kind, second or ("kernel", kind, True) in self._known
         found: list[tuple[Any, Any]] = self._once(key, work)

@@ -6,12 +6,14 @@ it is a polynomial with positive coefficients in one player's chances, and keeps
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from hashlib import blake2b
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from markovgames.errors import TooLargeError
 from markovgames.linalg.graph import Graph
 from markovgames.numbers.kinds import FLOAT, Array
 from markovgames.progress import Progress
@@ -28,65 +30,66 @@ class Seen:
         codes = (1 << np.arange(len(targets))) @ targets.masks
         self._states = {code: np.flatnonzero(codes == code) for code in np.unique(codes).tolist()}
         self._rows: list[Array] = []
-        self._steps: Iterator[tuple[Array, Flows]] | None = None
+        self._steps: Iterator[tuple[Array, Flows, Array]] | None = None
 
     def table(self, steps: Array) -> Array:
         """Return the rows for the sorted `steps`."""
         last, walk, self._steps = int(steps[-1]), self._steps, None  # lost if it is interrupted
         if walk is None:
-            walk, self._rows = self._walk(lambda chances: chances), []
+            walk, self._rows = self._walk(), []
         with Progress("Stepping", last) as progress:
             while len(self._rows) <= last:
-                self._rows.append(self._row(*next(walk)))
+                self._rows.append(self._row(*next(walk)[:2], self._players))
                 progress.reach(len(self._rows))
         self._steps = walk
         return np.array([self._rows[step] for step in steps.tolist()])
 
-    def first(self) -> Any:
-        """Return the least possible cover time, or infinity."""
-        ever = None
+    def extremes(self, most_steps: int) -> Iterator[Any]:
+        """Yield the least possible cover time, and then the greatest finite one.
 
-        def keep_new(chances: Array) -> Array:
-            nonlocal ever
-            new = (chances > 0) if ever is None else (chances > 0) & ~ever
-            ever = new if ever is None else ever | new
-            return new.astype(float)
+        It steps the set of what is possible until that repeats. Either may be infinity.
+        """
+        met: dict[bytes, int] = {}
+        last, players = None, min(self._players, self._count)  # more could only copy these
+        with Progress("Stepping") as progress:
+            for step, (stay, flows, chances) in enumerate(self._walk(structural=True)):
+                if self._row(stay, flows, players)[1] > 0:
+                    if last is None:
+                        yield step
+                    last = step
+                since = met.setdefault(blake2b(np.packbits(chances > 0).tobytes()).digest(), step)
+                if since < step:
+                    yield from (
+                        [math.inf] * 2 if last is None else [math.inf if last > since else last]
+                    )
+                    return
+                if step > most_steps:
+                    raise TooLargeError(
+                        f"What is possible in this game is still changing at step {step:,}. Use "
+                        "fewer targets."
+                    )
+                progress.reach(step)
 
-        possible = np.zeros(2**self._count, dtype=bool)
-        for step, (stay, flows) in enumerate(self._walk(keep_new, structural=True)):
-            now = self._after(stay, flows) > 0
-            if not now.any():
-                break
-            if (now & ~possible).any():
-                possible |= now
-                ways = possible.astype(int).astype(object)
-                if possible[-1] or self._covered(ways, min(self._players, self._count)) > 0:
-                    return step
-        return math.inf
+    def _walk(self, structural: bool = False) -> Iterator[tuple[Array, Flows, Array]]:
+        """Yield each step's chance, by the set seen before, to enter no target and each kind.
 
-    def _walk(
-        self, keep: Callable[[Array], Array], structural: bool = False
-    ) -> Iterator[tuple[Array, Flows]]:
-        """Yield each step's chance, by the set seen before, to enter no target and each kind."""
+        With them comes the chance of each state and set afterwards.
+        """
         moves, size = self._targets.moves, len(self._targets.moves)
         matrix = (Graph.of(moves).matrix if structural else moves.to(FLOAT).sparse()).T.tocsr()
-        chances = np.zeros((size, 2**self._count))
-        if structural:
-            chances[self._targets.start.states, 0] = 1
-        else:
-            chances[:, 0] = self._targets.start.vector(size, FLOAT)
+        start, chances = self._targets.start, np.zeros((size, 2**self._count))
+        chances[:, 0] = start.mask(size) if structural else start.vector(size, FLOAT)
         if size * size < 12 * matrix.nnz:
             matrix = matrix.toarray()
         for step in count():
-            chances = matrix @ chances if step else chances
+            chances = (
+                matrix @ (np.minimum(chances, 1) if structural else chances) if step else chances
+            )
             flows = {code: chances[states].sum(axis=0) for code, states in self._states.items()}
             for code, states in self._states.items():
                 for state in states.tolist() if code else []:
                     _mark(chances[state], code)
-            chances = keep(chances)
-            if structural and not chances.any():
-                flows = {code: flow * 0 for code, flow in flows.items()}
-            yield flows.pop(0, np.zeros(2**self._count)), flows
+            yield flows.pop(0, np.zeros(2**self._count)), flows, chances
 
     @staticmethod
     def _after(stay: Array, flows: Flows) -> Array:
@@ -95,23 +98,23 @@ class Seen:
             after += _mark(flow.copy(), code)
         return after
 
-    def _row(self, stay: Array, flows: Flows) -> Array:
+    def _row(self, stay: Array, flows: Flows, players: int) -> Array:
         before, after = sum(flows.values(), stay), self._after(stay, flows)
-        if self._players == 1:
+        if players == 1:
             fresh = sum(_mark(np.append(flow[:-1], 0), code)[-1] for code, flow in flows.items())
             return np.array([part / after.sum() for part in (before[-1], fresh, after[:-1].sum())])
-        (earlier, a), (later, b) = (self._missed(law) for law in (before, after))
+        (earlier, a), (later, b) = (self._missed(law, players) for law in (before, after))
         row = np.array([1 - earlier, earlier - later, later])
         if (np.array([a, a + b, b]) * 1e-5 <= row).all():
             return row
-        return self._row_in_integers(stay, flows)
+        return self._row_in_integers(stay, flows, players)
 
-    def _missed(self, law: Array) -> tuple[float, float]:
+    def _missed(self, law: Array, players: int) -> tuple[float, float]:
         """Return the chance that all the players miss some target, and the size of its terms."""
-        terms = (_within(law / law.sum()) ** float(self._players))[:-1]
-        return -(terms * _signs(len(law))[:-1]).sum(), terms.sum() * max(1, self._players / 8)
+        terms = (_within(law / law.sum()) ** float(players))[:-1]
+        return -(terms * _signs(len(law))[:-1]).sum(), terms.sum() * max(1, players / 8)
 
-    def _row_in_integers(self, stay: Array, flows: Flows) -> Array:
+    def _row_in_integers(self, stay: Array, flows: Flows, players: int) -> Array:
         parts = [stay, *flows.values()]
         exponents = np.frexp(np.array([part[part > 0].min(initial=1.0) for part in parts]))[1]
         lowest = int(exponents.min())
@@ -124,8 +127,8 @@ class Seen:
 
         stay, flows = whole(stay), {code: whole(flow) for code, flow in flows.items()}
         before, after = sum(flows.values(), stay), self._after(stay, flows)
-        total = after.sum() ** self._players
-        earlier, by_now = (self._covered(law, self._players) for law in (before, after))
+        total = after.sum() ** players
+        earlier, by_now = (self._covered(law, players) for law in (before, after))
         return np.array([earlier / total, (by_now - earlier) / total, (total - by_now) / total])
 
     @staticmethod

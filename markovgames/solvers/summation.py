@@ -17,7 +17,8 @@ from markovgames.errors import TooLargeError
 from markovgames.numbers.kinds import FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind
 from markovgames.numbers.search import first_step
 from markovgames.progress import Progress
-from markovgames.values.random_time import AT, RandomTime, steps_array
+from markovgames.values.random_time import AT, RandomTime
+from markovgames.values.steps import steps_array
 
 MOST_TERMS = 3 * 10**8
 

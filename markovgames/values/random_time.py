@@ -17,7 +17,6 @@ from markovgames.linalg.recurrence import Recurrence
 from markovgames.numbers.kinds import (
     EXACT,
     FLOAT,
-    NEGLIGIBLE,
     SYMBOLIC,
     Array,
     ImpreciseError,
@@ -26,12 +25,14 @@ from markovgames.numbers.kinds import (
     Scaled,
     check_ordered,
     highest,
+    positive,
     reliably,
 )
 from markovgames.numbers.parsing import is_negative, parse, parse_all, parse_any, whole_number
 from markovgames.numbers.readout import Readout
 from markovgames.numbers.search import at_least, first_step
 from markovgames.values.distribution import Distribution
+from markovgames.values.steps import read_steps, steps_array
 
 BEFORE, AT, AFTER = range(3)
 MOST_ORDER = 200
@@ -188,7 +189,7 @@ class RandomTime(ABC):
         variance = self._variance(EXACT)
         if variance.p.is_square() and variance.q.is_square():
             return EXACT.export(EXACT.number(variance.p.isqrt()) / variance.q.isqrt())
-        return reliably(FLOAT, lambda kind: kind.export(np.sqrt(_positive(kind.number(variance)))))
+        return reliably(FLOAT, lambda kind: kind.export(np.sqrt(positive(kind.number(variance)))))
 
     def prob_finite(self) -> Number:
         """Return the chance that the event happens at all."""
@@ -201,7 +202,9 @@ class RandomTime(ABC):
                 "This time is never finite, so there is nothing to condition on. "
                 "Check that the target can be reached from the start."
             )
-        return self if self._support.certain else _GivenFinite(self)
+        from markovgames.values.given_finite import GivenFinite
+
+        return self if self._support.certain else GivenFinite(self)
 
     def pmf(self, k: Any) -> Number:
         """Return P(T = k)."""
@@ -220,7 +223,7 @@ class RandomTime(ABC):
             time = self._exactly()
             found = time._closed_form(AT if columns == (AT,) else AFTER, k)
             return 1 - found if BEFORE in columns else found
-        steps, whole, endless = _read_steps(k)
+        steps, whole, endless = read_steps(k)
         inside = (steps >= 0) & ~endless & (whole | (columns != (AT,)))
         distinct, back = np.unique(steps[inside], return_inverse=True)
 
@@ -342,79 +345,6 @@ class RandomTime(ABC):
             if last == math.inf and at_least(self._kind, lambda kind: in_the_end(kind)[::-1]):
                 return math.inf
         return first_step(self._kind, at_step, first)
-
-
-@dataclass(eq=False, repr=False)
-class _GivenFinite(RandomTime):
-    _time: RandomTime
-
-    def __post_init__(self) -> None:
-        self._kind, self._origins = self._time._kind, self._time._origins
-
-    @property
-    def _support(self) -> Support:
-        return Support(self._time._support.first, self._time._support.last, True)
-
-    def _chance(self, kind: Kind) -> Any:
-        return _positive(self._time._moment(0, kind))
-
-    def _share(self, values: Array, kind: Kind) -> Array:
-        chance = self._chance(kind)
-        if kind == FLOAT and chance < 1e-8 and (values < NEGLIGIBLE).any():
-            raise ImpreciseError
-        shares: Array = values / chance
-        return shares
-
-    def _table(self, steps: Array, kind: Kind) -> Array:
-        pending = self._time._outlook(steps, kind)[:, 1]
-        return self._share(
-            np.column_stack([self._time._table(steps, kind)[:, :AFTER], pending]), kind
-        )
-
-    def _outlook(self, steps: Array, kind: Kind) -> Array:
-        finite = self._share(self._time._outlook(steps, kind)[:, :2], kind)
-        return np.column_stack([finite, kind.full(len(steps), 0)])
-
-    def _finite_moment(self, order: int, kind: Kind) -> Any:
-        return _positive(self._time._moment(order, kind)) / self._chance(kind)
-
-    def _finite_variance(self, kind: Kind) -> Any:
-        self._chance(kind)
-        return self._time._variance(kind)
-
-    def _halving(self, kind: Kind) -> Any:
-        return self._time._halving(kind)
-
-    def _exactly(self) -> RandomTime:
-        return self._time._exactly().given_finite() if self._kind == FLOAT else self
-
-    def _recurrence(self, insisting: bool) -> Recurrence | None:
-        recurrence = self._time._recurrence(insisting)
-        return None if recurrence is None else recurrence.differences()
-
-
-def steps_array(steps: Iterable[int]) -> Array:
-    """Return the steps as int64 if they fit with room to spare, and otherwise as objects."""
-    listed = list(steps)
-    return np.array(listed, dtype=np.int64 if all(abs(k) < 2**62 for k in listed) else object)
-
-
-def _read_steps(k: Any) -> tuple[Array, Array, Array]:
-    """Return `k` flat and rounded down, and the masks of where it was whole, and infinite."""
-    if isinstance(k, np.ndarray) and k.dtype.kind == "i" and (abs(k) < 2**62).all():
-        return k.ravel().astype(np.int64), np.ones(k.size, bool), np.zeros(k.size, bool)
-    given = np.array(k, dtype=object).ravel().tolist()
-    endless = [x == math.inf for x in given]
-    values = [-1 if x in (math.inf, -math.inf) else parse(x, lambda: "The step `k`") for x in given]
-    whole = np.array([x % 1 == 0 for x in values], dtype=bool)
-    return steps_array(map(math.floor, values)), whole, np.array(endless, dtype=bool)
-
-
-def _positive(value: Any) -> Any:
-    """Pass on a number that is known to be positive, unless it is a float that has underflowed."""
-    if isinstance(value, float) and value < NEGLIGIBLE:
-        raise ImpreciseError
-    return value
 
 
 def _capped(chances: Any, kind: Kind) -> Any:

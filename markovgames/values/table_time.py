@@ -18,7 +18,8 @@ from markovgames.numbers.kinds import (
 )
 from markovgames.numbers.parsing import whole_number
 from markovgames.values.distribution import Distribution
-from markovgames.values.random_time import Origin, RandomTime, Support, steps_array
+from markovgames.values.random_time import Origin, RandomTime, Support
+from markovgames.values.steps import steps_array
 
 
 class TableTime(RandomTime):

@@ -1,0 +1,68 @@
+"""A random time, in those games where it is finite."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from markovgames.linalg.recurrence import Recurrence
+from markovgames.numbers.kinds import (
+    FLOAT,
+    NEGLIGIBLE,
+    Array,
+    ImpreciseError,
+    Kind,
+    positive,
+)
+from markovgames.values.random_time import AFTER, RandomTime, Support
+
+
+@dataclass(eq=False, repr=False)
+class GivenFinite(RandomTime):
+    """The time that `RandomTime.given_finite` returns."""
+
+    _time: RandomTime
+
+    def __post_init__(self) -> None:
+        self._kind, self._origins = self._time._kind, self._time._origins
+
+    @property
+    def _support(self) -> Support:
+        return Support(self._time._support.first, self._time._support.last, True)
+
+    def _chance(self, kind: Kind) -> Any:
+        return positive(self._time._moment(0, kind))
+
+    def _share(self, values: Array, kind: Kind) -> Array:
+        chance = self._chance(kind)
+        if kind == FLOAT and chance < 1e-8 and (values < NEGLIGIBLE).any():
+            raise ImpreciseError
+        shares: Array = values / chance
+        return shares
+
+    def _table(self, steps: Array, kind: Kind) -> Array:
+        pending = self._time._outlook(steps, kind)[:, 1]
+        return self._share(
+            np.column_stack([self._time._table(steps, kind)[:, :AFTER], pending]), kind
+        )
+
+    def _outlook(self, steps: Array, kind: Kind) -> Array:
+        finite = self._share(self._time._outlook(steps, kind)[:, :2], kind)
+        return np.column_stack([finite, kind.full(len(steps), 0)])
+
+    def _finite_moment(self, order: int, kind: Kind) -> Any:
+        return positive(self._time._moment(order, kind)) / self._chance(kind)
+
+    def _finite_variance(self, kind: Kind) -> Any:
+        self._chance(kind)
+        return self._time._variance(kind)
+
+    def _halving(self, kind: Kind) -> Any:
+        return self._time._halving(kind)
+
+    def _exactly(self) -> RandomTime:
+        return self._time._exactly().given_finite() if self._kind == FLOAT else self
+
+    def _recurrence(self, insisting: bool) -> Recurrence | None:
+        recurrence = self._time._recurrence(insisting)
+        return None if recurrence is None else recurrence.differences()

@@ -1,0 +1,29 @@
+"""Arrays of steps, which may be too large for any machine integer."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from markovgames.numbers.kinds import (
+    Array,
+)
+from markovgames.numbers.parsing import parse
+
+
+def steps_array(steps: Iterable[int]) -> Array:
+    """Return the steps as int64 if they fit with room to spare, and otherwise as objects."""
+    listed = list(steps)
+    return np.array(listed, dtype=np.int64 if all(abs(k) < 2**62 for k in listed) else object)
+
+
+def read_steps(k: Any) -> tuple[Array, Array, Array]:
+    """Return `k` flat and rounded down, and the masks of where it was whole, and infinite."""
+    if isinstance(k, np.ndarray) and k.dtype.kind == "i" and (abs(k) < 2**62).all():
+        return k.ravel().astype(np.int64), np.ones(k.size, bool), np.zeros(k.size, bool)
+    given = np.array(k, dtype=object).ravel().tolist()
+    endless = [x == math.inf for x in given]
+    values = [-1 if x in (math.inf, -math.inf) else parse(x, lambda: "The step `k`") for x in given]
+    whole = np.array([x % 1 == 0 for x in values], dtype=bool)
+    return steps_array(map(math.floor, values)), whole, np.array(endless, dtype=bool)
