@@ -223,3 +223,9 @@ def test_a_slow_way_to_one_target_that_misses_the_other(kind):
     chain = kind.chain([[0, "1/2", "1/2", 0], [0, 0, 0, 1], [0, 0, "1/2", "1/2"], [0, 0, 0, 1]])
     T = mg.cover_time(chain, [1, 3])
     assert T.median() == T.given_finite().ppf(1) == 2
+
+
+def test_a_cover_time_that_is_0_whenever_it_is_finite(kind):
+    chain = kind.chain([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 0]])
+    T = mg.cover_time(chain, [{0, 1}, {1, 2}], start={1: "1/2", 3: "1/2"})
+    assert T.given_finite().var() == 0

@@ -25,6 +25,10 @@ def same(a, b):
     return sympy.simplify(a - b) == 0
 
 
+def two_stages(a, b):
+    return mg.absorption_time(mg.Chain.from_matrix([[1 - a, a, 0], [0, 1 - b, b], [0, 0, 1]]))
+
+
 def answers(chain, to):
     T = mg.hitting_time(chain, to)
     found = [T.mean(), T.var(), T.prob_finite(), T.pmf(2), T.sf(3), T.pgf(F(1, 2))]
@@ -87,6 +91,7 @@ def test_the_callers_own_symbols_and_other_entries():
     r = sympy.Symbol("r", positive=True)
     assert geometric(r).mean() == 1 / r
     assert geometric(0.5 * p).mean() == 2 / p
+    assert mg.Chain.from_matrix([[0.1 * p * 3, 1 - 0.3 * p], [0, 1]])[0, 0] == 3 * p / 10
     assert geometric(sqrt(2) / 2).mean() == sqrt(2)
     assert geometric(exp(-t)).mean() == exp(t)
     assert same(geometric(p).std() ** 2, (1 - p) / p**2)
@@ -135,6 +140,10 @@ def test_subs_is_right_where_a_move_vanishes():
         (lambda: mg.Chain.from_matrix([[p, q], [0, 1]]), r"only if p \+ q = 1"),
         (lambda: mg.Chain.from_matrix([[sqrt(2), 1 - sqrt(2)], [0, 1]]), "negative"),
         (lambda: geometric(p).median(), "subs"),
+        (lambda: geometric(p).cdf(k - 1), "whole steps from 0"),
+        (lambda: geometric(p).cdf(k > 1), "whole steps from 0"),
+        (lambda: two_stages(sqrt(2) / 2, 1 - 1 / (2 + sqrt(2))).pmf(k), "identity"),
+        (lambda: two_stages(sympy.sin(t) ** 2, 1 - sympy.cos(t) ** 2).pmf(k), "identity"),
         (lambda: mg.shortest_tour(cycle(3, p), [1, 2]), "subs"),
         (lambda: ruin(4, 2, p).to_float(), "subs"),
         (lambda: ruin(4, 2, p).subs({p: 2}), "negative"),
@@ -172,6 +181,9 @@ def test_the_card_flip_in_closed_form(kind):
 
 def test_closed_forms_with_parameters_and_repeated_roots():
     assert same(geometric(p).sf(k), (1 - p) ** k)
+    assert same(geometric(p).sf(2 * k + 1), (1 - p) ** (2 * k + 1))
+    surds = two_stages(sqrt(2) / 2, sqrt(3) / 2)
+    assert same(surds.pmf(k).subs(k, 3), surds.pmf(3))
     stages = mg.absorption_time(mg.Chain.from_rules(lambda x: {x: 1 - p, x + 1: p}, 0, until=3))
     assert same(stages.pmf(k).subs(k, 9), 28 * p**3 * (1 - p) ** 6)
     run = mg.absorption_time(mg.Chain.from_rules(lambda x: {0: 1 - p, x + 1: p}, 0, until=3))
@@ -209,6 +221,7 @@ def test_guessing_a_recurrence_for_the_coupon_collector():
         n * 3**n + (-1) ** n,
         sympy.Integer(0),
         n * p + 1,
+        sympy.ff(n, 5),
         sympy.fibonacci(n),
     ],
 )
@@ -217,6 +230,7 @@ def test_guessing_other_shapes(formula):
     assert sympy.expand(guess.expr.subs(n, 40)) == formula.subs(n, 40)
 
 
-def test_the_primes_have_no_formula():
+@pytest.mark.parametrize("sequence", [sympy.prime, sympy.partition])
+def test_sequences_with_no_formula(sequence):
     with pytest.raises(mg.NoFormulaError, match="No formula"):
-        mg.guess_formula(sympy.prime, n)
+        mg.guess_formula(sequence, n)

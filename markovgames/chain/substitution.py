@@ -5,6 +5,7 @@ from typing import Any
 
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.numbers.formula import Formula
+from markovgames.numbers.fraction import simplest_fraction
 from markovgames.numbers.kinds import SYMBOLIC
 from markovgames.numbers.parsing import parse_any
 
@@ -25,14 +26,21 @@ class Substitution:
         for key, given in values.items():
             found = [s for s in symbols if key == (s.name if isinstance(key, str) else s)]
             if len(found) != 1:
+                twins = [s for s in symbols if s.name == str(key)]
+                names = some(sorted(symbols, key=str)) or "none"
+                cause = (
+                    "has other assumptions than this chain's symbol of that name"
+                    if twins and not found
+                    else f"is not one of this chain's symbols, which are {names}"
+                )
                 raise InvalidChainError(
-                    f"{brief(key)} is not one of this chain's symbols: "
-                    f"{some(sorted(symbols, key=str)) or 'it has none'}. Use the symbol that it "
-                    "was built with; one with other assumptions is another symbol."
+                    f"{brief(key)} {cause}. Use a symbol that it was built with."
                 )
             value = parse_any(given, lambda: f"The value of {brief(key)}")  # noqa: B023
             self.has_floats |= isinstance(value, float)
-            self._values[found[0]] = SYMBOLIC.export(value)
+            self._values[found[0]] = SYMBOLIC.export(
+                simplest_fraction(value) if isinstance(value, float) else value
+            )
 
     def __call__(self, number: Any) -> Any:
         """Return the number as a sympy expression, with the values put in."""

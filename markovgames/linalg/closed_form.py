@@ -10,9 +10,10 @@ from typing import Any
 
 import sympy
 
-from markovgames.errors import TooLargeError
+from markovgames.errors import InvalidChainError, TooLargeError
 from markovgames.linalg.polynomials import irreducible_factors, null_space, polynomial
 from markovgames.linalg.recurrence import power_sums
+from markovgames.numbers.formula import Formula
 from markovgames.numbers.kinds import SYMBOLIC
 
 MOST_ROOTS = 200
@@ -77,6 +78,13 @@ def _unstrided(upper: list[Any], lower: list[Any], k: Any) -> Any:
         ]
     rows = [[*(column[j] for column in columns), -terms[j]] for j in range(lag, len(terms))]
     weights = null_space(rows)[0][:-1] if degree else []
+
+    if any(isinstance(weight, Formula) and weight.divides_by_zero() for weight in weights):
+        raise InvalidChainError(
+            "Two eigenvalues of this chain are equal only through an identity, such as sqrt(2)**2 "
+            "= 2, and the closed form would divide by their difference. Write equal chances in "
+            "the same way, or ask for numbered steps."
+        )
 
     parts, remaining = [], iter(weights)
     for factor, power in factors:

@@ -194,15 +194,15 @@ class Walk:
     def _prefers_squaring(self, last: int, todo: int, reads: int = 1) -> bool:
         stepping, squaring = self._costs(last, todo, reads)
         if min(stepping, squaring) > MOST_SECONDS:
-            reason = (
-                f"the fractions or formulas are too long. {USE_FLOATS}"
-                if not self._kind.epsilon
-                else "the chain is too large to square and the steps too many to take one by one. "
-                "Ask for fewer steps, or shrink the chain with `lump` or `canonical`."
+            remedy = {
+                EXACT: f"its fractions are too long. {USE_FLOATS}",
+                SYMBOLIC: "its formulas are too long. Give a symbol for the step, or use `subs`.",
+            }.get(
+                self._kind,
+                "the chain is too large to square and the steps too many to take one by one. "
+                "Ask for fewer steps, or shrink the chain with `lump` or `canonical`.",
             )
-            raise TooLargeError(
-                f"Step {brief(last)} on {len(self._moves):,} states is out of reach: {reason}"
-            )
+            raise TooLargeError(f"Step {brief(last)} is out of reach: {remedy}")
         return squaring < stepping
 
 

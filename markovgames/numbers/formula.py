@@ -1,14 +1,14 @@
 """The symbolic number: a ratio of polynomials in lowest terms, on FLINT.
 
 Its variables are sympy symbols, and any other expression that is not rational in them, such as
-`sqrt(2)` or `exp(-t)`. Treating those as unrelated is safe, because every divisor in a solver is a
+`sqrt(2)` or `exp(-t)`. Treating those as unrelated is safe, in a solver, where every divisor is a
 sum of chances, which stays positive when their true values are put in.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
@@ -56,13 +56,13 @@ class Formula:
 
     @staticmethod
     def of(value: Any) -> Formula:
-        """Convert a number or a sympy expression. A float is read as the simplest fraction."""
+        """Convert a number or a sympy expression. A float is read as a simple fraction."""
         if type(value) is Formula:
             return value
         if hasattr(value, "free_symbols"):
             converted: Formula = _from_sympy(value)
             return converted
-        value = simplest_fraction(value) if isinstance(value, float) else value
+        value = _intended(value) if isinstance(value, float) else value
         return Formula(
             (), *(_ring(0).constant(part) for part in (value.numerator, value.denominator))
         )
@@ -156,6 +156,19 @@ class Formula:
         """The number of terms."""
         return len(self.top) + len(self.bottom) - 1
 
+    def at(self, point: Mapping[Any, int]) -> Any:
+        """Return the value when each variable is the integer that `point` gives it."""
+        values = [point[variable] for variable in self.variables] or [0]
+        return fmpq(self.top(*values), self.bottom(*values))
+
+    def divides_by_zero(self) -> bool:
+        """Whether a relation between its variables, as in sqrt(2)**2 = 2, makes the bottom 0."""
+        if all(variable.is_Symbol for variable in self.variables):
+            return False
+        one = self.bottom.context().constant(1)
+        factors = (Formula(self.variables, factor, one) for factor, _ in self.bottom.factor()[1])
+        return any(factor.expression().equals(0) is not False for factor in factors)
+
     def rational(self) -> Any:
         """Return the value as an `fmpq` if it is one, and otherwise None."""
         if self.top.is_constant() and self.bottom.is_constant():
@@ -191,6 +204,13 @@ class Formula:
             number *= sympy.Integer(int(content)) ** sign
             factors += [spelled(factor) ** (sign * int(power)) for factor, power in parts]
         return sympy.Mul(number, *factors)
+
+
+def _intended(value: float) -> Fraction:
+    """Read a float as a short fraction if it is one but for arithmetic, as 1 - 0.9 is."""
+    short = Fraction(value).limit_denominator(10**6)
+    close = short and abs(short - Fraction(value)) <= 4e-16 * max(1, abs(value))
+    return short if close else simplest_fraction(value)
 
 
 def _cancelled(a: Any, b: Any) -> tuple[Any, Any]:

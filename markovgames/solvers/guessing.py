@@ -59,8 +59,8 @@ class Guess:
 def guess_formula(f: Callable[[int], Any], n: Any, *, first: int = 1, most: int = 24) -> Guess:
     """Guess `f(n)` for the sympy symbol `n`, from the exact values `f(first)`, `f(first + 1)`, ...
 
-    It asks for one value at a time, and stops once a guess holds at three sizes that it was not
-    fitted to. Raises `NoFormulaError` if `most` values bring none.
+    It asks for one value at a time, and stops once a guess holds at three or more sizes that it was
+    not fitted to. Raises `NoFormulaError` if `most` values bring none.
 
     >>> import sympy
     >>> guess_formula(lambda size: sum(range(size)), sympy.Symbol("n"))
@@ -73,6 +73,8 @@ def guess_formula(f: Callable[[int], Any], n: Any, *, first: int = 1, most: int 
         )
     first, most = whole_number(first, "first"), whole_number(most, "most", least=CHECKS + 1)
     values: list[Any] = []
+    samples: list[Any] = []  # the values at one point, which rule most shapes out cheaply
+    point: dict[Any, int] = {}
     with Progress("Trying sizes", most, "sizes") as progress:
         for size in range(first, first + most):
             value = parse_any(call(f, size, "`f`"), lambda: f"The value at size {size}")  # noqa: B023
@@ -82,11 +84,16 @@ def guess_formula(f: Callable[[int], Any], n: Any, *, first: int = 1, most: int 
                     "build the chain from fractions, and pass `exact=True` where a call takes it."
                 )
             values += plain([value])
-            for shape in _shapes(len(values)):
-                if (relation := _fit(values, first, *shape)) is not None:
-                    known = {first + i: SYMBOLIC.export(v) for i, v in enumerate(values)}
-                    checked = tuple(range(size + 1 - CHECKS, size + 1))
-                    return Guess(*_spelled(relation, values, first, n), known, checked)
+            samples += plain([_sample(values[-1], point)])
+            checks = CHECKS + len(values) // 8  # the more shapes tried, the likelier a coincidence
+            # A run of zeros confirms nothing, until there are no more values to be had.
+            if any(values[-checks:]) or size + 1 == first + most:
+                for shape in _shapes(len(values) - checks):
+                    relation = _fit(samples, first, *shape) and _fit(values, first, *shape)
+                    if relation:
+                        known = {first + i: SYMBOLIC.export(v) for i, v in enumerate(values)}
+                        checked = tuple(range(size + 1 - checks, size + 1))
+                        return Guess(*_spelled(relation, values, first, n), known, checked)
             progress.reach(len(values))
     raise NoFormulaError(
         f"No formula was found. The values at sizes {first} to {first + most - 1} fit no "
@@ -96,13 +103,25 @@ def guess_formula(f: Callable[[int], Any], n: Any, *, first: int = 1, most: int 
     )
 
 
-def _shapes(count: int) -> Iterator[tuple[int, int, int]]:
-    """Yield (order, terms in each p, terms in q) for each shape that `count` values confirm."""
-    for terms in range(1, count):
-        for order in range(count):
-            right = count - order - CHECKS + 1 - (order + 1) * terms
-            if right >= (order == 0):
-                yield order, terms, right
+def _sample(value: Any, point: dict[Any, int]) -> Any:
+    if not isinstance(value, Formula):
+        return value
+    for name in value.variables:
+        point.setdefault(name, pow(5, 31 + len(point), 1_000_000_007))
+    return value.at(point)
+
+
+def _shapes(fitted: int) -> Iterator[tuple[int, int, int]]:
+    """Yield (order, terms in each p, terms in q) for each shape that `fitted` values determine.
+
+    Those with the fewest unknowns come first.
+    """
+    for used in range(1, fitted + 1):
+        for terms in range(1, used + 1):
+            for order in range(used):
+                right = used - order + 1 - (order + 1) * terms
+                if right >= (order == 0):
+                    yield order, terms, right
 
 
 def _fit(

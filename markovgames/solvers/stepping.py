@@ -19,6 +19,9 @@ from markovgames.solvers.long_run import averages
 from markovgames.solvers.question import Question
 from markovgames.values.by_state import ByState
 from markovgames.values.labels import Start
+from markovgames.values.steps import is_symbolic_step
+
+MOST_CLOSED_FORMS = 100
 
 _SETTLING_WORK = 10**10
 
@@ -33,7 +36,7 @@ def distribution_after(chain: Chain, steps: Any, *, start: Start = None) -> BySt
     {0: 43/50, 1: 7/50}
     """
     question = Question(chain, start)
-    if getattr(steps, "free_symbols", None):
+    if is_symbolic_step(steps):
         return _closed_forms(question, steps)
     steps = whole_number(steps, "steps")
     reached = _within_reach(question, steps)
@@ -79,11 +82,21 @@ def _closed_forms(question: Question, k: Any) -> ByState:
     from markovgames.linalg.closed_form import coefficient
 
     reached = question.graph().reached_from(question.sources)
+    if reached.sum() > MOST_CLOSED_FORMS:
+        raise TooLargeError(
+            f"Closed forms are for up to {MOST_CLOSED_FORMS} states, and play reaches "
+            f"{reached.sum():,}. Ask for numbered steps, or shrink the chain with `lump`."
+        )
     question.kind = SYMBOLIC
 
     def work(moves: Moves, start: Array) -> Scaled:
         series = discounted(moves, reached).visits(np.append(start, start[0] * 0)).values[:-1]
-        return Scaled(np.array([coefficient(*ratio(own), k) for own in series], dtype=object))
+        forms = np.empty(len(series), dtype=object)
+        with Progress("Finding closed forms", len(series), "states") as progress:
+            for state, own in enumerate(series):
+                forms[state] = coefficient(*ratio(own), k)
+                progress.reach(state + 1)
+        return Scaled(forms)
 
     return question.by_state(work)
 

@@ -32,7 +32,7 @@ from markovgames.numbers.parsing import is_negative, parse, parse_all, parse_any
 from markovgames.numbers.readout import Readout
 from markovgames.numbers.search import at_least, first_step
 from markovgames.values.distribution import Distribution
-from markovgames.values.steps import read_steps, steps_array
+from markovgames.values.steps import is_symbolic_step, read_steps, steps_array
 
 BEFORE, AT, AFTER = range(3)
 MOST_ORDER = 200
@@ -65,7 +65,8 @@ class RandomTime(ABC):
 
     Nothing is computed until it is asked for, and moments are kept. Steps and levels may be scalars
     or arrays; exact results come in arrays of objects. A step may also be a sympy symbol, which
-    gives a closed form for every whole step from 0.
+    gives a closed form for every whole step from 0. With parameters, that can divide by zero where
+    two eigenvalues meet: use `chain.subs` there.
 
     >>> T = RandomTime.from_pmf({1: "1/2", 3: "1/2"})
     >>> T.mean(), T.cdf(2), T.ppf(0.75)
@@ -219,7 +220,7 @@ class RandomTime(ABC):
         return self._chances(k, (AFTER,))
 
     def _chances(self, k: Any, columns: tuple[int, ...]) -> Number:
-        if getattr(k, "free_symbols", None):
+        if is_symbolic_step(k):
             time = self._exactly()
             found = time._closed_form(AT if columns == (AT,) else AFTER, k)
             return 1 - found if BEFORE in columns else found

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from markovgames.errors import InvalidChainError, brief
 from markovgames.numbers.kinds import (
     Array,
 )
@@ -27,3 +28,18 @@ def read_steps(k: Any) -> tuple[Array, Array, Array]:
     values = [-1 if x in (math.inf, -math.inf) else parse(x, lambda: "The step `k`") for x in given]
     whole = np.array([x % 1 == 0 for x in values], dtype=bool)
     return steps_array(map(math.floor, values)), whole, np.array(endless, dtype=bool)
+
+
+def is_symbolic_step(k: Any) -> bool:
+    """Whether `k` is a formula. One that could be negative or fractional is refused."""
+    symbols = getattr(k, "free_symbols", None)
+    if not symbols:
+        return False
+    scalar = hasattr(k, "as_poly") and not k.is_Matrix and not k.is_Relational
+    terms = k.as_poly(*symbols) if scalar else None
+    if terms is None or not all(c.is_Integer and c > 0 for c in terms.coeffs()):
+        raise InvalidChainError(
+            f"The step is {brief(k)}, but a closed form holds only for whole steps from 0. Give a "
+            "symbol, or a formula such as 2*k + 1."
+        )
+    return True
