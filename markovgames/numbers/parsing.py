@@ -6,9 +6,11 @@ import operator
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -143,11 +145,12 @@ def parse_all(values: Sequence[Any] | Array, place: Callable[[int], str]) -> Col
         if tops.dtype != bottoms.dtype:
             tops, bottoms = tops.astype(object), bottoms.astype(object)
         return Column(EXACT, tops, bottoms)
-    if all(issubclass(t, float | np.floating) for t in types):
-        floats = np.array(values, dtype=float)
-        for i in np.flatnonzero(~np.isfinite(floats))[:1].tolist():
-            parse(float(floats[i]), lambda: place(i))  # noqa: B023
-        return Column(FLOAT, floats, ones, rounding)
+    if all(issubclass(t, int | float | np.floating) for t in types):
+        with suppress(OverflowError):  # the slow way below names the entry at fault
+            floats = np.array(values, dtype=float)
+            for i in np.flatnonzero(~np.isfinite(floats))[:1].tolist():
+                parse(float(floats[i]), partial(place, i))
+            return Column(FLOAT, floats, ones, rounding)
     parsed = _parse_each(values, place)
     if Formula in set(map(type, parsed)):
         rounded = float in map(type, parsed) or any(_has_float(value) for value in set(values))
