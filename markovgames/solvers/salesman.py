@@ -162,7 +162,8 @@ class _Programme:
         sets += [*(column for column in np.arange(size**2).reshape(size, size).T)]
         sets += [members for members, _ in self._cuts]
         rows = np.repeat(np.arange(len(sets)), [len(members) for members in sets])
-        entries: Any = np.ones(len(rows)), (rows, np.concatenate(sets))
+        # scipy 1.14 passes the indices on to the solver as they are, and that needs 32 bits.
+        entries: Any = np.ones(len(rows)), np.array([rows, np.concatenate(sets)], np.int32)
         matrix = scipy.sparse.csc_array(entries, shape=(len(sets), size**2))[:, legs]
         lower = [1] * (2 * size) + [0] * len(self._cuts)
         upper = [1] * (2 * size) + [most for _, most in self._cuts]
