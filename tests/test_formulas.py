@@ -234,3 +234,13 @@ def test_guessing_other_shapes(formula):
 def test_sequences_with_no_formula(sequence):
     with pytest.raises(mg.NoFormulaError, match="No formula"):
         mg.guess_formula(sequence, n)
+
+
+def test_a_formula_for_float_players_who_may_never_finish():
+    exact = mg.Chain.from_matrix([["3/10", "1/10", "6/10"], [0, 1, 0], [0, 0, 1]])
+    true, found = (
+        mg.min_of(mg.hitting_time(chain, 1), 2).given_finite()
+        for chain in (exact, exact.to_float())
+    )
+    assert same(found.pgf(z), true.pgf(z))
+    assert at(found.sf(k), 4) == true.sf(4)

@@ -140,10 +140,8 @@ class OrderStatistic(RandomTime):
     def _recurrence(self, insisting: bool) -> Recurrence | None:
         if self._count == 1:
             return self._players[0][0]._recurrence(insisting)
-        found: Recurrence = self._once(
-            "product", lambda: product(self._factors(self._insisting) or [])
-        )
-        return found
+        factors = self._factors(self._insisting)
+        return None if factors is None else self._once("product", lambda: product(factors))
 
     def exact_sums(self, terms: Callable[[Array], Array], power: int = 0) -> list[Any]:
         """Sum `k**power` times each column of `terms(k)`, a product of the players' chances."""
@@ -198,17 +196,9 @@ class OrderStatistic(RandomTime):
         return self._combined(lambda time: time._outlook(steps, kind), kind)
 
     def _exactly(self) -> RandomTime:
-        if (
-            self._kind != FLOAT or self._rank == 1
-        ):  # the first's closed form needs only the players'
+        if self._kind != FLOAT:
             return self
         return OrderStatistic([(time._exactly(), n) for time, n in self._players], self._rank, True)
-
-    def _series(self, column: int) -> tuple[Any, Any]:
-        if self._kind != FLOAT:
-            return super()._series(column)
-        exact = [(time._exactly(), count) for time, count in self._players]
-        return OrderStatistic(exact, self._rank, True)._series(column)
 
     def _closed_form(self, column: int, k: Any) -> Any:
         if self._rank > 1:
@@ -267,9 +257,8 @@ class _Field:
             result[j : j + room - 1] += chance * b[: room - 1]
             result[j + room - 1] += chance * tails[room - 1]
         if overflow and self._kind.epsilon:
-            result /= result.sum(
-                axis=0
-            )  # or the rounding of a chance near 1 grows with the players
+            # Otherwise the rounding of a chance near 1 grows with the players.
+            result /= result.sum(axis=0)
         return result
 
     def join(self, other: "_Field") -> "_Field":

@@ -221,8 +221,7 @@ class RandomTime(ABC):
 
     def _chances(self, k: Any, columns: tuple[int, ...]) -> Number:
         if is_symbolic_step(k):
-            time = self._exactly()
-            found = time._closed_form(AT if columns == (AT,) else AFTER, k)
+            found = self._closed_form(AT if columns == (AT,) else AFTER, k)
             return 1 - found if BEFORE in columns else found
         steps, whole, endless = read_steps(k)
         inside = (steps >= 0) & ~endless & (whole | (columns != (AT,)))
@@ -283,7 +282,7 @@ class RandomTime(ABC):
         """P(T = k) or P(T > k) for a symbol k."""
         from markovgames.linalg.closed_form import coefficient
 
-        return coefficient(*self._series(column), k)
+        return coefficient(*self._exactly()._series(column), k)
 
     def median(self) -> Number:
         """Return `ppf(1/2)`."""
