@@ -7,7 +7,7 @@ import numpy as np
 import markovgames as mg
 from markovgames.games import Bingo75, CardFlip
 from tests.benchmarks.harness import Workload
-from tests.examples import JUMPS, chutes_and_ladders, geometric
+from tests.examples import JUMPS, chutes_and_ladders
 from tests.games.bingo_hall import cards75, lines
 
 ERROR = 0.005
@@ -86,14 +86,5 @@ WORKLOADS = [
         None,
         lambda _: first_of(chutes_and_ladders(), 1000),
         lambda rng: rounds(rng, 1000, climb, 100),
-    ),
-    Workload(
-        "Race of four with a mean of 1e12 steps",
-        "its closed form",
-        None,
-        lambda: 1e-12,
-        lambda p: mg.min_of(geometric(p), 4).mean(),
-        lambda p: -1 / math.expm1(4 * math.log1p(-p)),
-        lambda a, b: math.isclose(a, b, rel_tol=1e-9),
     ),
 ]

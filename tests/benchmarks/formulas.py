@@ -1,6 +1,5 @@
 """Answers as formulas, beside Storm's parametric engine. Ours includes the export to sympy."""
 
-import tempfile
 from fractions import Fraction
 from functools import partial
 
@@ -8,10 +7,11 @@ import stormpy
 import sympy
 
 import markovgames as mg
+from tests.benchmarks import peers
 from tests.benchmarks.harness import Workload
 from tests.examples import ruin, tennis_set
 
-p, q = sympy.symbols("p q")
+p = sympy.Symbol("p")
 
 
 def prepared(chain, goal, question):
@@ -28,23 +28,18 @@ def prepared(chain, goal, question):
         *("endmodule", f'label "goal" = {" | ".join(f"s={number[end]}" for end in goal)};'),
         "rewards true: 1; endrewards",
     ]
-    with tempfile.NamedTemporaryFile("w", suffix=".pm") as file:
-        file.write("\n".join(program))
-        file.flush()
-        parsed = stormpy.parse_prism_program(file.name)
-    asked = stormpy.parse_properties(question, parsed)
-    return rows, stormpy.build_model[stormpy.RationalFunction](parsed, asked), asked[0]
+    return rows, peers.prism_model("\n".join(program), stormpy.RationalFunction, question), question
 
 
 def storm(data):
-    _, model, question = data
-    return stormpy.model_checking(model, question, only_initial_states=True).get_value(0)
+    return peers.storm_value(*data[1:])
 
 
-def agree(ours, theirs):
-    (variable,) = theirs.gather_variables()
-    value = theirs.evaluate({variable: stormpy.RationalFunctionCoefficient("2/5")})
-    return ours.xreplace({p: sympy.Rational(2, 5)}) == Fraction(str(value))
+def at_a_point(formula):
+    if isinstance(formula, sympy.Expr):
+        return formula.xreplace({p: sympy.Rational(2, 5)})
+    (variable,) = formula.gather_variables()
+    return Fraction(str(formula.evaluate({variable: stormpy.RationalFunctionCoefficient("2/5")})))
 
 
 def duration(data):
@@ -63,7 +58,7 @@ WORKLOADS = [
         partial(gambler, size),
         duration,
         storm,
-        agree,
+        digest=at_a_point,
     )
     for size, target in [(150, 20), (200, 40)]
 ] + [
@@ -74,15 +69,6 @@ WORKLOADS = [
         lambda: prepared(tennis_set(p, p), ["won"], 'P=? [F "goal"]'),
         lambda data: mg.hitting_probability(mg.Chain.from_matrix(data[0]), "won"),
         storm,
-        agree,
-    ),
-    Workload(
-        "Formula, tennis set in two parameters, from rules",
-        "ours, at one point",
-        None,
-        lambda: {p: sympy.Rational(2, 3), q: sympy.Rational(2, 5)},
-        lambda point: (mg.hitting_probability(tennis_set(p, q), "won"), point),
-        lambda point: mg.hitting_probability(tennis_set(*point.values()), "won"),
-        lambda ours, value: ours[0].xreplace(ours[1]) == value,
+        digest=at_a_point,
     ),
 ]

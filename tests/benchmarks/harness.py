@@ -1,19 +1,29 @@
-"""Timing our answer beside a peer's, after checking that the two agree."""
+"""Timing our answer beside a peer's, after checking that the two agree.
+
+Each side runs in a forked process, so that its memory is its own and it can be stopped.
+"""
 
 import math
+import multiprocessing
+import resource
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 from sympy.core.cache import clear_cache
 
-ENOUGH_SECONDS = 2
+import markovgames as mg
+from tests.benchmarks import shapes
+
 MOST_RUNS = 9
 
 
 @dataclass(frozen=True)
 class Workload:
-    """`ours` and `theirs` each go from `data()` to the answer."""
+    """`ours` and `theirs` each go from `data()` to the answer. `digest` is not timed."""
 
     name: str
     peer: str
@@ -22,34 +32,83 @@ class Workload:
     ours: Callable
     theirs: Callable
     agree: Callable = lambda a, b: a == b
+    digest: Callable = lambda answer: answer
+
+
+class Measure(NamedTuple):
+    """The best time and the peak added memory. Without an answer, `failure` says why."""
+
+    seconds: float
+    megabytes: float = math.nan
+    answer: object = None
+    failure: str = ""
 
 
 def close(a, b):
-    return math.isclose(a, b, rel_tol=1e-6)
+    return np.allclose(np.array(a, dtype=float), np.array(b, dtype=float), rtol=1e-6, atol=1e-290)
 
 
-def best_time(function, data):
-    """Return the answer and the best of several runs; one run if that takes long."""
-    times = []
-    while sum(times) < ENOUGH_SECONDS and len(times) < MOST_RUNS:
-        clear_cache()  # or sympy would remember the last run's expressions
-        began = time.perf_counter()
-        answer = function(data)
-        times.append(time.perf_counter() - began)
-    return answer, min(times)
+def _peak():
+    per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / per_megabyte
+
+
+def _run(pipe, function, data, digest, enough):
+    times, before, added = [], _peak(), None
+    try:
+        while sum(times) < enough and len(times) < MOST_RUNS:
+            clear_cache()  # or sympy would remember the last run's expressions
+            answer, began = None, time.perf_counter()
+            answer = function(data)
+            times.append(time.perf_counter() - began)
+            added = _peak() - before if added is None else added
+        pipe.send(Measure(min(times), added, digest(answer)))
+    except Exception as error:
+        pipe.send(Measure(math.inf, failure=type(error).__name__))
+
+
+def measure(function, data, digest=lambda answer: answer, enough=3.0, limit=600.0):
+    """Run `function(data)` until `enough` seconds are spent, and stop it after `limit`."""
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(
+        target=_run, args=(theirs, function, data, digest, enough)
+    )
+    child.start()
+    theirs.close()
+    try:
+        return ours.recv() if ours.poll(limit) else Measure(math.inf, failure=f"over {limit:g} s")
+    except EOFError:
+        return Measure(math.inf, failure="crashed")
+    finally:
+        child.kill()
+        child.join()
+
+
+def load_kernels():
+    """Load, or compile, the kernels that the forked processes will use."""
+    for rows in shapes.board(3000), shapes.tangle(400), shapes.acyclic(30_000):
+        chain = mg.Chain.from_matrix(rows)
+        mg.absorption_time(chain.to_float()).mean()
+        if len(rows) < 5000:
+            mg.mean_hitting_times(chain, chain.ends)
+    mg.absorption_time(mg.Chain.from_matrix(shapes.tangle(5000)).to_float()).mean()
+    mg.cover_time(mg.Chain.from_rules(lambda _: mg.die(9), 0), range(1, 10), exact=False).mean()
 
 
 def compare(workload):
     """Return the workload's row of the table."""
     data = workload.data()
-    workload.ours(data)  # loads, or compiles, the kernels
-    mine, our_time = best_time(workload.ours, data)
-    other, their_time = best_time(workload.theirs, data)
-    if not workload.agree(mine, other):
-        raise SystemExit(f"{workload.name}: the answers differ, {mine!r} against {other!r}")
-    ratio = their_time / our_time
-    target = "" if workload.target is None else f"{workload.target:g}x"
+    ours, theirs = (
+        measure(side, data, workload.digest) for side in (workload.ours, workload.theirs)
+    )
+    if ours.failure or theirs.failure or not workload.agree(ours.answer, theirs.answer):
+        raise SystemExit(f"{workload.name}: the answers differ, {ours!r} against {theirs!r}")
+    ratio = theirs.seconds / ours.seconds
+    target = "" if workload.target is None else f"{workload.target:.2g}x"
+    if workload.target is not None and workload.target >= 100:
+        target = f"{workload.target:g}x"
     if workload.target is not None and ratio < workload.target:
         target += ", missed"
-    cells = workload.name, workload.peer, f"{our_time:.3g}", f"{their_time:.3g}", f"{ratio:,.1f}x"
-    return f"| {' | '.join([*cells, target])} |"
+    cells = [workload.name, workload.peer, f"{ours.seconds:.3g}", f"{theirs.seconds:.3g}"]
+    cells += [f"{ratio:,.{1 if ratio > 3 else 2}f}x", target]
+    return f"| {' | '.join(cells)} | {ours.megabytes:,.0f} / {theirs.megabytes:,.0f} |"
