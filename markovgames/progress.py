@@ -1,36 +1,114 @@
-"""A progress bar for long work: shown on a terminal or in a notebook, silent in a pipe."""
+"""A progress bar for long work: shown on a terminal or in a notebook, silent in a pipe.
 
+Work only records how far it is. A thread that lives while there is work does the drawing, so the
+clock also runs during a long call into compiled code.
+"""
+
+import _thread
 import sys
+import threading
 import time
-from typing import Any, Self
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any, Self, TypeVar
 
 QUIET_SECONDS = 2.0
+_TICK = 0.1
+
+T = TypeVar("T")
 
 
 class Progress:
-    """Counts work, and starts to draw once the work has run for `QUIET_SECONDS`."""
+    """A piece of work. The innermost one that has run for `QUIET_SECONDS` is shown.
 
-    def __init__(self, label: str, total: int | None = None, unit: str = "steps") -> None:
-        self._options = {"desc": label, "total": total, "unit": f" {unit}"}
-        self._began = time.monotonic()
-        self._bar: Any = None
+    One without a `unit` counts nothing, and shows only the time.
+    """
+
+    def __init__(self, label: str, total: int | None = None, unit: str = "") -> None:
+        self.label, self.total, self.unit, self.done = label, total, unit, 0
 
     def __enter__(self) -> Self:
+        self.began = time.monotonic()
+        _DISPLAY.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        _DISPLAY.remove(self)
 
     def reach(self, done: int) -> None:
         """Report that `done` units are finished in all."""
-        if self._bar is not None:
-            self._bar.update(done - self._bar.n)
-        elif time.monotonic() - self._began > QUIET_SECONDS and _someone_is_watching():
-            from tqdm import tqdm
+        self.done = done
 
-            self._bar = tqdm(initial=done, leave=False, unit_scale=True, **self._options)
+
+class _Display:
+    def __init__(self) -> None:
+        self._running: list[Progress] = []
+        self._shown: Progress | None = None
+        self._bar: Any = None
+        self._drawing, self._ticking = threading.Lock(), threading.Lock()
+
+    def add(self, work: Progress) -> None:
+        self._running.append(work)
+        if not self._ticking.locked() and _someone_is_watching() and self._ticking.acquire(False):
+            # A notebook would send the output of a `Thread` to the cell that started it.
+            _thread.start_new_thread(self._tick, ())
+
+    def remove(self, work: Progress) -> None:
+        self._running.remove(work)
+        if work is self._shown:
+            with self._drawing:
+                self._close()
+
+    def _close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._shown = self._bar = None
+
+    def _tick(self) -> None:
+        while True:
+            time.sleep(_TICK)
+            since = time.monotonic() - QUIET_SECONDS
+            for work in [work for work in self._running[:] if work.began < since][-1:]:
+                with self._drawing:
+                    self._draw(work)
+            self._ticking.release()
+            if not (self._running and self._ticking.acquire(False)):
+                return
+
+    def _draw(self, work: Progress) -> None:
+        from tqdm import tqdm
+
+        if work is not self._shown:
+            self._close()
+            self._shown = work
+            if work not in self._running:  # it ended just now
+                return
+            layout = None if work.unit else "{desc}: {elapsed}"
+            options = {"unit": f" {work.unit}", "unit_scale": True, "bar_format": layout}
+            self._bar = tqdm(None, work.label, work.total, False, initial=work.done, **options)
+            self._bar.start_t -= QUIET_SECONDS * (not work.unit)
+        self._bar.n = min(work.done, work.total or work.done)
+        self._bar.refresh()
+
+
+_DISPLAY = _Display()
 
 
 def _someone_is_watching() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+def interruptibly(call: Callable[[], T]) -> T:
+    """Wait for a long call that releases the GIL. On Ctrl-C it is left to end by itself."""
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(call())
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not wait([result], _TICK).done:
+        pass
+    return result.result()

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from markovgames.errors import InvalidChainError, brief, some
-from markovgames.linalg.moves import Moves, group_moves, narrowed, row_starts
+from markovgames.linalg.edges import Edges
+from markovgames.linalg.moves import Moves, narrowed
 from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
 from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Kind, floats_only, highest
@@ -19,22 +20,21 @@ from markovgames.values.labels import State
 
 @dataclass(frozen=True)
 class Draft:
-    """Moves as they were given: unparsed and unchecked, in any order, perhaps repeated.
+    """Moves as they were given: unparsed and unchecked, perhaps repeated.
 
-    A row's chances are over its entry in `divisors`, if there are any.
+    A state's chances are over its entry in `divisors`, if there are any.
     """
 
     states: Sequence[State]
-    rows: Array
-    columns: Array
+    edges: Edges
     chances: Sequence[Any] | Array
     rewards: Sequence[Any] | None = None
-    divisors: Sequence[Any] | None = None
+    divisors: Array | None = None
     is_table: bool = False
 
     def name(self, what: str, move: int) -> str:
         """Name one move's chance or reward for a message."""
-        origin, target = self.states[self.rows[move]], self.states[self.columns[move]]
+        origin, target = self.states[self.edges.rows[move]], self.states[self.edges.columns[move]]
         return f"The {what} of the move from {brief(origin)} to {brief(target)}"
 
     def parsed(self) -> Column:
@@ -61,17 +61,15 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
         paid = parse_all(draft.rewards, lambda move: draft.name("reward", move))
     kind = highest([least, column.kind, paid.kind if paid else EXACT])
 
-    kept = np.flatnonzero(column.tops)
-    order, firsts = group_moves(draft.rows[kept], draft.columns[kept], size)
-    order = kept[order]
-    rows, columns = draft.rows[order], draft.columns[order]
-    starts = row_starts(rows, size)
-    if (stuck := np.flatnonzero(np.diff(starts) == 0)).size:
-        raise _refusal(draft, column, int(stuck[0]), 0, len(stuck), normalize)
+    edges, given = draft.edges, column
+    if not (kept := column.tops != 0).all():
+        edges, column, paid = edges.only(kept), column.at(kept), paid and paid.at(kept)
+    if (stuck := np.flatnonzero(edges.counts == 0)).size:
+        raise _refusal(draft, given, int(stuck[0]), 0, len(stuck), normalize)
 
-    divisors = np.array([1] if draft.divisors is None else draft.divisors, dtype=object)
+    divisors = np.ones(size, dtype=int) if draft.divisors is None else draft.divisors
     weigh = {EXACT: _exact_weights, FLOAT: _float_weights, SYMBOLIC: _formula_weights}[column.kind]
-    weights, sums, wholes = weigh(column, order, rows, starts[:-1], divisors)
+    weights, sums, wholes = weigh(column, edges, divisors)
     if column.kind == SYMBOLIC:
         off = np.array(
             [not total or not (normalize or is_one(total, column.rounding)) for total in sums]
@@ -82,13 +80,15 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
         )
     for row in np.flatnonzero(off)[:1].tolist():
         total = Exact(sums.item(row), wholes.item(row)) if column.kind == EXACT else sums.item(row)
-        raise _refusal(draft, column, row, total, int(off.sum()), normalize)
+        raise _refusal(draft, given, row, total, int(off.sum()), normalize)
     if column.kind == SYMBOLIC:
-        weights, sums = weights / sums[rows], wholes
+        weights, sums = weights / edges.spread(sums), wholes
     if column.kind == FLOAT:
-        divisors = np.where(abs(sums - 1) > 3e-16, sums, 1)[rows]
-        weights, sums = weights / divisors, np.ones(size)
-        for move in order[(weights < 1e-310) & (divisors > 2)][:1].tolist():
+        divisors, sums = np.where(abs(sums - 1) > 3e-16, sums, 1), wholes
+        if (divisors != 1).any():
+            weights /= edges.spread(divisors)
+        lost = edges.spread(divisors > 2) & (weights < 1e-310) if divisors.max() > 2 else False
+        for move in np.flatnonzero(kept)[lost][:1].tolist() if np.any(lost) else []:
             raise InvalidChainError(
                 f"{draft.name('chance', move)} is too small for a float, once its row is divided "
                 "by its sum. Give the weights as exact numbers."
@@ -96,13 +96,11 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
 
     rewards = None
     if paid is not None:
-        totals = np.repeat(np.add.reduceat(weights, firsts), np.diff(firsts, append=len(weights)))
-        shares = Column(column.kind, weights, totals).to(kind)
+        merging = edges.merging()
+        shares = Column(column.kind, weights, merging.spread(merging.totals(weights))).to(kind)
         with floats_only("A reward"):
-            rewards = np.add.reduceat(shares * paid.to(kind)[order], firsts)
-    return as_kind(
-        Moves.merged(column.kind, rows, columns, weights, sums), kind, draft.states
-    ), rewards
+            rewards = merging.totals(shares * paid.to(kind))
+    return as_kind(Moves.merged(column.kind, edges, weights, sums), kind, draft.states), rewards
 
 
 def as_kind(moves: Moves, kind: Kind, states: Sequence[State]) -> Moves:
@@ -115,46 +113,42 @@ def as_kind(moves: Moves, kind: Kind, states: Sequence[State]) -> Moves:
                 f"The chance of the move from {brief(origin)} to {brief(target)} is too small for "
                 "a float. Keep the chain in exact numbers."
             )
-        return Moves.from_chances(FLOAT, moves.rows, moves.columns, chances, len(moves))
+        return Moves.from_chances(FLOAT, moves.graph, chances)
     return moves.to(kind)
 
 
-def _float_weights(
-    column: Column, order: Array, rows: Array, starts: Array, divisors: Array
-) -> tuple[Array, Array, Array]:
-    weights = column.tops[order] / np.broadcast_to(divisors.astype(float), len(starts))[rows]
+def _float_weights(column: Column, edges: Edges, divisors: Array) -> tuple[Array, Array, Array]:
+    weights, divisors = column.tops, divisors.astype(float)
+    if (divisors != 1).any():
+        weights = weights / edges.spread(divisors)
     with np.errstate(over="ignore"):
-        sums = np.add.reduceat(weights, starts)
+        sums = np.add.reduceat(weights, edges.starts[:-1])
     if not np.isfinite(sums).all():
         raise InvalidChainError(
             "A row's weights add up to more than a float holds. Scale them down."
         )
-    return weights, sums, np.ones(len(starts))
+    return weights, sums, np.ones(edges.size)
 
 
-def _formula_weights(
-    column: Column, order: Array, rows: Array, starts: Array, divisors: Array
-) -> tuple[Array, Array, Array]:
-    weights = column.tops[order] / np.broadcast_to(divisors, len(starts))[rows]
-    return weights, np.add.reduceat(weights, starts), SYMBOLIC.full(len(starts), 1)
+def _formula_weights(column: Column, edges: Edges, divisors: Array) -> tuple[Array, Array, Array]:
+    weights = column.tops / edges.spread(divisors.astype(object))
+    return weights, np.add.reduceat(weights, edges.starts[:-1]), SYMBOLIC.full(edges.size, 1)
 
 
-def _exact_weights(
-    column: Column, order: Array, rows: Array, starts: Array, divisors: Array
-) -> tuple[Array, Array, Array]:
+def _exact_weights(column: Column, edges: Edges, divisors: Array) -> tuple[Array, Array, Array]:
     """Return integer weights, their sums by row, and what each row should sum to."""
-    tops, bottoms = column.tops[order], column.bottoms[order]
+    tops, bottoms, starts = column.tops, column.bottoms, edges.starts[:-1]
     common = 1
-    for bottom in np.unique(bottoms).tolist():
+    for bottom in np.unique(bottoms[np.append(True, bottoms[1:] != bottoms[:-1])]).tolist():
         if (common := math.lcm(common, bottom)) >= 2**62:
             break
-    if common * max(int(tops.max()) * len(tops), divisors.max()) < 2**62:
+    if common * max(int(tops.max()) * len(tops), int(divisors.max())) < 2**62:
         tops, bottoms, divisors = (part.astype(np.int64) for part in (tops, bottoms, divisors))
         scales = np.full(len(starts), common)
     else:
-        tops, bottoms = tops.astype(object), bottoms.astype(object)
+        tops, bottoms, divisors = (part.astype(object) for part in (tops, bottoms, divisors))
         scales = np.lcm.reduceat(bottoms, starts)
-    weights = tops * (scales[rows] // bottoms)
+    weights = tops * (edges.spread(scales) // bottoms)
     return *narrowed(weights, np.add.reduceat(weights, starts)), scales * divisors
 
 
@@ -172,7 +166,7 @@ def _refusal(
     if draft.is_table and not normalize and column.kind != SYMBOLIC:
         with np.errstate(all="ignore"):
             values = np.minimum(column.tops, column.bottoms.astype(object) * 2) / column.bottoms
-        if (abs(np.bincount(draft.columns, values.astype(float), size) - 1) < 1e-6).all():
+        if (abs(np.bincount(draft.edges.columns, values.astype(float), size) - 1) < 1e-6).all():
             return InvalidChainError(
                 f"The chances from state {state} sum to {total!r}, not 1, but every column sums "
                 'to 1, so the matrix looks transposed. Rows are "from" and columns are "to": '
@@ -187,9 +181,10 @@ def _refusal(
     if isinstance(total, Fraction) and total.denominator > 1:
         shown += f" ({total:.12g})"
     others = f" ({rows_off - 1:,} more states are off too)" if rows_off > 1 else ""
-    own = np.flatnonzero((draft.rows == row) & (column.tops != 0))
+    own = np.flatnonzero((draft.edges.rows == row) & (column.tops != 0))
     return InvalidChainError(
         f"The chances from state {state} sum to {shown}, not 1{others}. Its moves are to "
-        f"{some(draft.states[j] for j in draft.columns[own])}. Correct them (write a third as "
+        f"{some(draft.states[j] for j in draft.edges.columns[own])}. Correct them (write a third "
+        "as "
         '"1/3", not 0.333), or pass `normalize=True` to divide each row by its sum.'
     )

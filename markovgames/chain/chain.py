@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ import numpy as np
 from markovgames.chain.assembly import Draft, as_kind, assemble
 from markovgames.chain.folding import Folding
 from markovgames.chain.matrices import read_matrix
-from markovgames.chain.rules import Search
+from markovgames.chain.search import Search
 from markovgames.chain.start import StartLaw, read_law
 from markovgames.chain.substitution import Substitution
 from markovgames.errors import InvalidChainError, brief, some
-from markovgames.linalg.moves import Moves, check_dense, mask_of
+from markovgames.linalg.indices import mask_of
+from markovgames.linalg.moves import Moves, check_dense
 from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Number, floats_only
 from markovgames.numbers.parsing import exact_values, whole_number
 from markovgames.values.by_state import number_pair, optional, pandas_index
@@ -92,12 +94,12 @@ class Chain:
         search = Search(step, until, fold, whole_number(max_states, "max_states", least=1))
         law = read_law(start) if fold is None else read_law(start).map(fold)
         draft = search.run(law)
-        labels = Labels(search.states, search.index)
-        opening = StartLaw.of(law, labels)
+        labels = Labels(search.states, distinct=True)
+        opening = StartLaw.of(law, Labels(law, distinct=True))  # they are the first states
         moves, rewards = assemble(draft, normalize, opening.kind)
         if fold is not None:
             fold.check(search.states, step, search.ending, normalize)
-        ends = moves.absorbing if until is None else mask_of(search.ends, len(moves))
+        ends = moves.graph.absorbing if until is None else mask_of(search.ends, len(moves))
         return Chain(
             labels, moves, opening.to(moves.kind), ends, rewards, _ends_absorb=until is None
         )
@@ -130,9 +132,11 @@ class Chain:
         1/2
         """
         labels, draft = read_matrix(P, states)
-        opening = StartLaw.of(read_law(labels.states[0] if start is None else start), labels)
+        opening = StartLaw.of(read_law(labels.listed[0] if start is None else start), labels)
         moves, _ = assemble(draft, normalize, opening.kind)
-        return Chain(labels, moves, opening.to(moves.kind), moves.absorbing, _ends_absorb=True)
+        return Chain(
+            labels, moves, opening.to(moves.kind), moves.graph.absorbing, _ends_absorb=True
+        )
 
     @property
     def states(self) -> tuple[State, ...]:
@@ -157,11 +161,12 @@ class Chain:
 
     def __getitem__(self, pair: tuple[State, State]) -> Number:
         origin, target = number_pair(self._labels, pair)
-        moves = self._moves
-        first, last = moves.starts[origin : origin + 2].tolist()
-        move = first + int(moves.columns[first:last].searchsorted(target))
-        weight = moves.weights.item(move) if move < last and moves.columns[move] == target else 0
-        return moves.kind.export(moves.kind.number(weight) / moves.totals.item(origin))
+        moves, graph = self._moves, self._moves.graph
+        last = graph.starts.item(origin + 1)
+        move = bisect_left(graph.columns.data, target, graph.starts.item(origin), last)
+        found = move < last and graph.columns.item(move) == target
+        weight = moves.weights.item(move) if found else 0
+        return moves.kind.export_ratio(weight, moves.totals.item(origin))
 
     def __repr__(self) -> str:
         starts = self._labels.at(self._start.states[:4])
@@ -187,7 +192,7 @@ class Chain:
         moves = self._moves
         if moves.kind != FLOAT:
             return self
-        draft = Draft(self.states, moves.rows, moves.columns, exact_values(moves.weights))
+        draft = Draft(self.states, moves.graph, exact_values(moves.weights))
         rewards = None if self._rewards is None else EXACT.array(exact_values(self._rewards))
         moves, _ = assemble(draft, normalize=True)
         return replace(self, _moves=moves, _start=self._start.to(EXACT), _rewards=rewards)
@@ -208,9 +213,10 @@ class Chain:
         chances = [put(moves.weights[move]) for move in kept]
         law = zip(self._labels.at(self._start.states), map(put, self._start.chances), strict=True)
         opening = StartLaw.of(Distribution(law), self._labels)
-        draft = Draft(self.states, moves.rows[kept], moves.columns[kept], chances, paid)
+        edges = moves.graph.only(mask_of(kept, len(moves.weights)))
+        draft = Draft(self.states, edges, chances, paid)
         moves, means = assemble(draft, False, opening.kind)
-        ends = moves.absorbing if self._ends_absorb else self._ends
+        ends = moves.graph.absorbing if self._ends_absorb else self._ends
         chain = replace(
             self, _moves=moves, _start=opening.to(moves.kind), _ends=ends, _rewards=means
         )
@@ -225,17 +231,16 @@ class Chain:
 
     def to_scipy(self) -> Any:
         """Return the transition matrix as a new `scipy.sparse.csr_array` of floats."""
-        return self._moves.sparse()
+        return self._moves.sparse().copy()
 
     def to_sympy(self) -> Any:
         """Return the transition matrix as a sympy `Matrix`, exact if the chain is."""
         import sympy
 
         check_dense(len(self), "The transition matrix")
-        matrix = sympy.zeros(len(self))
-        for origin, target, chance in self._entries():
-            matrix[origin, target] = sympy.sympify(chance, strict=True)
-        return matrix
+        convert = cache(partial(sympy.sympify, strict=True))
+        entries = {(origin, target): convert(chance) for origin, target, chance in self._entries()}
+        return sympy.Matrix.from_dok(len(self), len(self), entries)
 
     def to_pandas(self) -> Any:
         """Return the transition matrix as a labelled DataFrame of floats."""
@@ -251,7 +256,8 @@ class Chain:
 
     def _entries(self) -> Iterable[tuple[int, int, Number]]:
         moves = self._moves
-        chances = map(moves.kind.export, moves.chances)
+        parts = moves.weights.tolist(), moves.graph.spread(moves.totals).tolist()
+        chances = map(moves.kind.export_ratio, *parts)
         return zip(moves.rows.tolist(), moves.columns.tolist(), chances, strict=True)
 
 

@@ -85,7 +85,8 @@ class Folding:
         """Return the chance of each folded target, and the reward that goes with it."""
         if ending is not None and call(ending.test, state, "`until`"):
             return {("end", None): 1}
-        targets, weights, divisor, rewards = read_moves(step, state)
+        pairs, divisor, rewards = read_moves(call(step, state, "`step`"), state)
+        targets, weights = [target for target, _ in pairs], [weight for _, weight in pairs]
 
         def read(values: Any) -> list[Any]:
             return [

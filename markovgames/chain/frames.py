@@ -8,7 +8,8 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.numbers.kinds import Array
-from markovgames.values.labels import Labels, State, check_distinct
+from markovgames.values.labels import Labels, State
+from markovgames.values.lookalikes import check_distinct
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0*)?")
 _NO_HEADER = re.compile(r"Unnamed: \d+")

@@ -9,10 +9,13 @@ import numpy as np
 
 from markovgames.chain.chain import Chain, checked
 from markovgames.errors import InvalidChainError, brief
-from markovgames.linalg.moves import Moves, group_moves, row_starts
+from markovgames.linalg.edges import Edges
+from markovgames.linalg.indices import row_starts
+from markovgames.linalg.moves import Moves
 from markovgames.numbers.kinds import FLOAT, Array
 from markovgames.progress import Progress
-from markovgames.values.labels import Labels, State, call, check_distinct, check_hashable
+from markovgames.values.labels import Labels, State, call, check_hashable
+from markovgames.values.lookalikes import check_distinct
 
 CLOSE = 1e-13
 """Float chances this close, relatively, are the same chance apart from rounding."""
@@ -48,7 +51,7 @@ def lump(chain: Chain, by: Callable[[Any], State] | None = None) -> Chain:
         members: list[list[State]] = [[] for _ in range(groups.max() + 1)]
         for state, group in zip(chain.states, groups.tolist(), strict=True):
             members[group].append(state)
-        labels = Labels(map(frozenset, members))
+        labels = Labels(map(frozenset, members), distinct=True)
     else:
         labels, groups = _named_groups(chain, by)
     leaders = np.unique(groups, return_index=True)[1]
@@ -82,7 +85,7 @@ def _named_groups(chain: Chain, by: Callable[[Any], State]) -> tuple[Labels, Arr
         if len(index) > len(names):
             names.append(name)
         check_distinct(names[groups[-1]], name)
-    return Labels(names, index), np.array(groups)
+    return Labels(names, distinct=True), np.array(groups)
 
 
 class _Flows:
@@ -90,9 +93,9 @@ class _Flows:
 
     def __init__(self, moves: Moves, groups: Array, leaders: Array) -> None:
         self._kind, size = moves.kind, len(moves)
-        self._order, self._firsts = group_moves(moves.rows, groups[moves.columns], size)
-        self.states = moves.rows[self._order[self._firsts]]
-        self.targets = groups[moves.columns[self._order[self._firsts]]]
+        self._merging = Edges(moves.graph.starts, groups[moves.columns]).merging()
+        flows = Edges(self._merging.starts, self._merging.columns)
+        self.states, self.targets = flows.rows, flows.columns
         self.leader = leaders[groups]
         keys, wanted = (
             rows * size + self.targets for rows in (self.states, self.leader[self.states])
@@ -105,7 +108,7 @@ class _Flows:
 
     def totals(self, values: Array) -> Array:
         """Add up one value a move into one a flow."""
-        return np.add.reduceat(values[self._order], self._firsts)
+        return self._merging.totals(values)
 
     def differing(self, totals: Array) -> Array:
         """Return the mask of the flows that are not the same as their leader's."""

@@ -10,15 +10,19 @@ import scipy.sparse
 from markovgames.chain.assembly import Draft
 from markovgames.chain.frames import read_frame
 from markovgames.errors import InvalidChainError, brief, some
+from markovgames.linalg.edges import Edges
+from markovgames.linalg.indices import offsets
 from markovgames.numbers.kinds import Array
-from markovgames.values.labels import Labels, State, check_distinct
+from markovgames.numbers.parsing import packed
+from markovgames.values.labels import Labels, State
+from markovgames.values.lookalikes import Lookalikes
 
 _FORMS = (
     "nested lists, a numpy array, a scipy sparse matrix, a sympy matrix, a dict of dicts, "
     "a pandas frame or a networkx graph"
 )
 
-Entries = tuple[Array, Array, Sequence[Any] | Array]
+Entries = tuple[Edges, Sequence[Any] | Array]
 
 
 def read_matrix(matrix: Any, states: Iterable[State] | None) -> tuple[Labels, Draft]:
@@ -34,17 +38,18 @@ def read_matrix(matrix: Any, states: Iterable[State] | None) -> tuple[Labels, Dr
         else Labels(s.item() if isinstance(s, np.generic) else s for s in states)
     )
     if _is(matrix, "pandas", "DataFrame"):
-        labels, entries = read_frame(matrix, given)
+        labels, cells = read_frame(matrix, given)
+        entries = _by_row(*cells, len(labels))
     elif _is(matrix, "networkx", "Graph"):
         labels, entries = _read_graph(matrix)
     elif isinstance(matrix, Mapping):
         labels, entries = _read_mapping(matrix)
     else:
-        size, entries = _read_square(matrix, given)
-        labels = given or Labels(range(size))
+        entries = _read_square(matrix, given)
+        labels = given or Labels(range(entries[0].size), distinct=True)
     if not len(labels):
         raise InvalidChainError("The matrix is empty. A chain needs at least one state.")
-    rows, columns, chances = entries
+    edges, chances = entries
     if given is not None and given is not labels:
         if len(given) != len(labels) or not all(state in given for state in labels.states):
             raise InvalidChainError(
@@ -52,9 +57,15 @@ def read_matrix(matrix: Any, states: Iterable[State] | None) -> tuple[Labels, Dr
                 f"{some(labels.states)}. List the same ones, or leave out `states`."
             )
         place = np.array([given.number(state) for state in labels.states])
-        labels, rows, columns = given, place[rows], place[columns]
-    rows, columns = rows.astype(np.int64), columns.astype(np.int64)
-    return labels, Draft(labels.states, rows, columns, chances, is_table=True)
+        labels = given
+        edges, chances = _by_row(place[edges.rows], place[edges.columns], chances, len(given))
+    return labels, Draft(labels.listed, edges, chances, is_table=True)
+
+
+def _by_row(rows: Array, columns: Array, chances: Sequence[Any] | Array, size: int) -> Entries:
+    order = np.argsort(rows, kind="stable")
+    chances = chances[order] if isinstance(chances, np.ndarray) else [chances[i] for i in order]
+    return Edges.of(rows.astype(np.int64), columns[order], size), chances
 
 
 def _is(value: Any, module: str, name: str) -> bool:
@@ -62,11 +73,13 @@ def _is(value: Any, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
-def _read_square(matrix: Any, given: Labels | None) -> tuple[int, Entries]:
+def _read_square(matrix: Any, given: Labels | None) -> Entries:
     if scipy.sparse.issparse(matrix):
         size = _side(matrix.shape, given)
-        coo = matrix.tocoo(copy=True)
-        return size, (coo.row, coo.col, coo.data)
+        if matrix.format == "coo":  # converting would add up repeats in their own, narrow type
+            return _by_row(matrix.row, matrix.col, matrix.data, size)
+        own = matrix.tocsr(copy=True)
+        return Edges(own.indptr, own.indices), own.data
     if _is(matrix, "sympy", "MatrixBase"):
         matrix = matrix.tolist()
     if isinstance(matrix, np.ma.MaskedArray):
@@ -74,8 +87,10 @@ def _read_square(matrix: Any, given: Labels | None) -> tuple[int, Entries]:
     if isinstance(matrix, np.ndarray):
         size = _side(matrix.shape, given)
         if matrix.dtype.kind in "fiub":
-            rows, columns = np.nonzero(matrix)
-            return size, (rows, columns, np.asarray(matrix)[rows, columns])
+            filled = np.asarray(matrix) != 0
+            columns = np.broadcast_to(np.arange(size, dtype=np.int32), filled.shape)[filled]
+            starts = offsets(filled.sum(axis=1, dtype=np.int32))
+            return Edges(starts, columns), np.asarray(matrix)[filled]
         matrix = matrix.tolist()
     if isinstance(matrix, str | bytes) or not isinstance(matrix, Iterable):
         raise InvalidChainError(
@@ -94,7 +109,7 @@ def _read_square(matrix: Any, given: Labels | None) -> tuple[int, Entries]:
         flat.extend(line)
     kept = [place for place, value in enumerate(flat) if type(value) is not int or value]
     rows, columns = np.divmod(np.array(kept, dtype=np.int64), max(size, 1))
-    return size, (rows, columns, [flat[place] for place in kept])
+    return Edges.of(rows, columns, size), [flat[place] for place in kept]
 
 
 def _side(shape: tuple[int, ...], given: Labels | None) -> int:
@@ -112,31 +127,36 @@ def _side(shape: tuple[int, ...], given: Labels | None) -> int:
 
 def _read_mapping(matrix: Mapping[Any, Any]) -> tuple[Labels, Entries]:
     labels = Labels(matrix)
-    states, number_of = labels.states, dict(zip(labels.states, range(len(labels)), strict=True)).get
-    counts, columns, chances = [], [], []
+    starts, targets, chances = [0], [], []
     for state, row in matrix.items():
-        if not hasattr(row, "items"):
-            raise InvalidChainError(
-                f"The row of state {brief(state)} is {brief(row)}. "
-                "In a dict, each row must be a mapping of next states to chances."
-            )
-        for target, chance in row.items():
-            number = number_of(target)
-            if number is None:
-                if chance == 0:
-                    continue
+        if type(row) is not dict:
+            if not hasattr(row, "items"):
                 raise InvalidChainError(
-                    f"State {brief(state)} moves to {brief(target)}, which has no row and so no "
-                    "moves. Check its spelling. If the game is over there, give it the row "
-                    f"{{{brief(target)}: 1}}, or build with `Chain.from_rules` and `until`."
+                    f"The row of state {brief(state)} is {brief(row)}. "
+                    "In a dict, each row must be a mapping of next states to chances."
                 )
-            if type(target) is not int or type(states[number]) is not int:
-                check_distinct(states[number], target)
-            columns.append(number)
-            chances.append(chance)
-        counts.append(len(columns))
-    rows = np.repeat(np.arange(len(labels)), np.diff(np.array(counts, dtype=int), prepend=0))
-    return labels, (rows, np.array(columns), chances)
+            pairs = list(row.items())
+            targets += [target for target, _ in pairs]
+            chances += [chance for _, chance in pairs]
+        else:
+            targets += row
+            chances += row.values()
+        starts.append(len(targets))
+    edges = Edges(packed(starts, "i"), labels.numbers(targets))
+    for move in np.flatnonzero(edges.columns < 0).tolist():
+        state, target = labels.states[edges.rows[move]], targets[move]
+        if chances[move] != 0:
+            raise InvalidChainError(
+                f"State {brief(state)} moves to {brief(target)}, which has no row and so no "
+                "moves. Check its spelling. If the game is over there, give it the row "
+                f"{{{brief(target)}: 1}}, or build with `Chain.from_rules` and `until`."
+            )
+        edges.columns[move], targets[move] = edges.rows[move], state
+    lookalikes = Lookalikes()
+    safe = np.fromiter(map(lookalikes.is_safe, labels.states), bool, len(labels))
+    watched = np.flatnonzero(~safe[edges.columns])
+    lookalikes.check(labels.at(edges.columns[watched]), [targets[i] for i in watched.tolist()])
+    return labels, (edges, chances)
 
 
 def _read_graph(graph: Any) -> tuple[Labels, Entries]:
@@ -154,7 +174,7 @@ def _read_graph(graph: Any) -> tuple[Labels, Entries]:
             rows.append(labels.number(origin))
             columns.append(labels.number(target))
             chances.append(data.get("weight", 1))
-    return labels, (np.array(rows), np.array(columns), chances)
+    return labels, _by_row(np.array(rows), np.array(columns), chances, len(labels))
 
 
 _CHANCE_NAMES = {"p", "P", "prob", "probability", "chance", "count", "rate", "weights", "Weight"}

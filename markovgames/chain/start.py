@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovgames.errors import InvalidChainError, brief
-from markovgames.linalg.moves import SMALLEST_FLOAT, mask_of
+from markovgames.linalg.indices import mask_of
+from markovgames.linalg.moves import SMALLEST_FLOAT
 from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, integers
 from markovgames.numbers.parsing import exact_values
 from markovgames.values.distribution import Distribution, common_one

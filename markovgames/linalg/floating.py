@@ -1,13 +1,16 @@
 """The choice of method for floats, and the check that none of them left the range of a float."""
 
+import math
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from markovgames.errors import TooLargeError
-from markovgames.linalg.laplacian import Laplacian, NotConvergedError, Solver
-from markovgames.linalg.moves import MOST_DENSE_ENTRIES, mask_of
+from markovgames.linalg.float_method import FloatMethod, NotConvergedError
+from markovgames.linalg.indices import mask_of
+from markovgames.linalg.laplacian import Laplacian, Solver
+from markovgames.linalg.moves import MOST_DENSE_ENTRIES
 from markovgames.linalg.sweep import DenseFactors
 from markovgames.numbers.kinds import Array, ImpreciseError, Scaled
 
@@ -20,12 +23,6 @@ MOST_WORK = 2e12
 _LEAST_FLOAT = 5e-324
 
 
-class _Method(Protocol):
-    row_updates: int  # the most products that are added into one row
-
-    def solve(self, b: Array, transposed: bool) -> Array: ...
-
-
 class FloatSolver(Solver):
     """Right entry by entry, at any conditioning.
 
@@ -34,14 +31,13 @@ class FloatSolver(Solver):
     """
 
     def __init__(self, matrix: Laplacian) -> None:
-        super().__init__(matrix)
-        leave = matrix.diagonal
-        weights = matrix.weights / leave[matrix.graph.rows]
-        self._jumps = Laplacian(matrix.kind, matrix.graph, weights, matrix.exits / leave)
-        self._methods = _methods(self._jumps)
+        self._leave = leave = matrix.diagonal
+        weights = matrix.graph.spread(leave)
+        np.divide(matrix.weights, weights, out=weights)
+        super().__init__(Laplacian(matrix.kind, matrix.graph, weights, matrix.exits / leave))
+        self._methods = _methods(self.matrix)
         with np.errstate(all="ignore"):
-            self._method: _Method | None = next(self._methods)
-        self._gauges: dict[bool, Array] = {}
+            self._method: FloatMethod | None = next(self._methods)
 
     def solve(self, b: Array, *, transposed: bool = False, floor: float = 0.0) -> Scaled:
         if (b < 0).any():
@@ -74,22 +70,20 @@ class FloatSolver(Solver):
 
     def _solve(self, b: Array, transposed: bool) -> tuple[Array, Array]:
         """Return the solution, and a bound on what underflow has done to each entry."""
-        leave = self.matrix.diagonal[:, None]
+        leave = self._leave[:, None]
         with np.errstate(all="ignore"):
-            if transposed not in self._gauges:
-                self._gauges[transposed] = self._attempt(np.ones((len(b), 1)), transposed)[0]
-            x, updates = self._attempt(b if transposed else b / leave, transposed)
-            slack = (self._gauges[transposed] * (updates * _LEAST_FLOAT)) * (x.max(axis=0) + 1)
+            x, gauge, updates = self._attempt(b if transposed else b / leave, transposed)
+            slack = (gauge * (updates * _LEAST_FLOAT)) * (x.max(axis=0) + 1)
             if transposed:
                 x, slack = x / leave, slack / leave
         if not (np.isfinite(x).all() and np.isfinite(slack).all()):
             raise ImpreciseError
         return x, slack
 
-    def _attempt(self, b: Array, transposed: bool) -> tuple[Array, int]:
+    def _attempt(self, b: Array, transposed: bool) -> tuple[Array, Array, int]:
         while self._method is not None:
             try:
-                return self._method.solve(b, transposed), self._method.row_updates
+                return *self._method.solve(b, transposed), self._method.row_updates
             except NotConvergedError:
                 self._method = None
                 self._method = next(self._methods, None)
@@ -100,11 +94,16 @@ class FloatSolver(Solver):
         )
 
 
-def _methods(matrix: Laplacian) -> Iterator[_Method]:
+def _methods(matrix: Laplacian) -> Iterator[FloatMethod]:
     """Yield the methods to try, best first."""
     size = len(matrix)
     if size <= SMALL or size * size <= min(30 * len(matrix.weights), 4 * MOST_DENSE_ENTRIES):
         yield DenseFactors(matrix)
+        return
+    if matrix.largest_block == 1:
+        from markovgames.linalg.acyclic import Substitution
+
+        yield Substitution(matrix)
         return
     from markovgames.linalg.frontal import SparseFactors
     from markovgames.linalg.iterative import Iteration
@@ -112,19 +111,26 @@ def _methods(matrix: Laplacian) -> Iterator[_Method]:
 
     if _mixes_quickly(matrix):
         yield Iteration(matrix, most_steps=500)
-    starts, adjacent = neighbours(matrix.graph)
-    order = elimination_order(starts, adjacent, MOST_WORK)
+    joined = neighbours(matrix.graph)
+    order = elimination_order(joined, MOST_WORK)
     if order is None:
         yield Iteration(matrix, most_steps=10_000)
     else:
-        yield SparseFactors(matrix, starts, adjacent, order)
+        factors = SparseFactors(matrix, joined, order)
+        del joined, order
+        yield factors
 
 
 def _mixes_quickly(matrix: Laplacian) -> bool:
     """Whether the largest component is big and few moves across, so that it would fill in."""
-    if matrix.largest_block < 3000:
+    if matrix.largest_block < 1000:
         return False
     graph = matrix.graph
     inside = graph.components == np.bincount(graph.components).argmax()
-    across = graph.distances(mask_of([int(inside.argmax())], len(matrix)))[inside].max()
-    return bool(2 * across**2 < matrix.largest_block)
+    root = int(inside.argmax())
+    order, parents = graph.search(mask_of([root], len(matrix)))
+    state = order[inside[order]][-1]
+    for _ in range(math.isqrt(matrix.largest_block // 2)):
+        if (state := parents[state]) == root:
+            return True
+    return False

@@ -1,133 +1,160 @@
 """What the moves alone decide: who reaches whom, classes, periods and path lengths."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from scipy.sparse import csgraph
 
-from markovgames.linalg.moves import Moves, mask_of, row_starts
+from markovgames.linalg.edges import Edges
+from markovgames.linalg.indices import mask_of, offsets, positions
 from markovgames.numbers.kinds import Array
 
 
-@dataclass(frozen=True, eq=False)
-class Graph:
-    """Edges from `rows`, which are sorted, to `columns`. Sets of states are boolean masks."""
-
-    rows: Array
-    columns: Array
-    size: int
-
-    @staticmethod
-    def of(moves: Moves, stop: Array | None = None) -> "Graph":
-        """Return the graph of `moves`, without the edges out of `stop`."""
-        graph = Graph(moves.rows, moves.columns, len(moves))
-        return graph if stop is None else graph.only(~stop[moves.rows])
-
-    def only(self, kept: Array) -> "Graph":
-        """Keep the edges in the mask `kept`."""
-        return Graph(self.rows[kept], self.columns[kept], self.size)
+class Graph(Edges):
+    """Sorted, distinct edges. Sets of states are boolean masks."""
 
     @cached_property
-    def matrix(self) -> Any:
-        """The adjacency matrix."""
-        return _matrix(row_starts(self.rows, self.size), self.columns)
+    def absorbing(self) -> Array:
+        """The states that lead to no other."""
+        mask, single = self.counts == 0, np.flatnonzero(self.counts == 1)
+        mask[single] = self.columns[self.starts[single]] == single
+        return np.asarray(mask)
+
+    def stopped(self, stop: Array) -> "Graph":
+        """Return the graph in which the states `stop` lead to no other."""
+        return self if self.absorbing[stop].all() else self.only(self.spread(~stop))
+
+    def among(self, inside: Array) -> tuple["Graph", Array, Array]:
+        """Renumber the states `inside`, and keep the edges between different ones of them.
+
+        With that graph come the mask of the edges kept, and the edges that lead outside.
+        """
+        states = np.flatnonzero(inside)
+        place = positions(states, self.size, dtype=np.int32)
+        tails, heads = self.spread(place), place.take(self.columns)
+        kept = (np.minimum(tails, heads) >= 0) & (tails != heads)
+        dropped = np.flatnonzero(~kept)
+        starts = self.starts[np.append(states, self.size)]
+        graph = Graph(starts - dropped.searchsorted(starts), heads[kept])
+        if "components" in vars(self):  # they carry over, unless one is cut in two
+            taken = mask_of(self.components[inside], self.size)
+            if not taken[self.components[~inside]].any():
+                graph.components = (np.cumsum(taken, dtype=np.int32) - 1)[self.components[inside]]
+        return graph, kept, dropped[(tails[dropped] >= 0) & (heads[dropped] < 0)]
 
     @cached_property
-    def _reversed(self) -> Any:
-        return self.matrix.T.tocsr()
+    def _pattern(self) -> Any:
+        """The matrix for passes that read no weight, and so need no memory for them."""
+        return self.matrix(np.broadcast_to(1.0, len(self.columns)))
+
+    @cached_property
+    def reversed(self) -> "Graph":
+        """The graph with every edge turned round."""
+        matrix = self.matrix(np.ones(len(self.columns), dtype=bool)).tocsc()
+        return Graph(matrix.indptr, matrix.indices)
+
+    def search(self, sources: Array) -> tuple[Array, Array]:
+        """Return the states in breadth-first order, and the parent of all but `sources`."""
+        graph, firsts = self, np.flatnonzero(sources)
+        if len(firsts) != 1:  # add a root that leads to them all
+            starts = np.append(self.starts, len(self.columns) + len(firsts))
+            graph = Graph(starts, np.concatenate([self.columns, firsts], dtype=np.int32))
+        root = firsts[0] if graph is self else self.size
+        order, parents = csgraph.breadth_first_order(graph._pattern, root)
+        return order[graph is not self :], parents[: self.size]
 
     def reached_from(self, sources: Array) -> Array:
         """Return the states that `sources` lead to, themselves included."""
-        return mask_of(_search(self.matrix, sources)[0], self.size)
+        if "components" in vars(self) and not self.components.any():
+            return np.full(self.size, sources.any())
+        return mask_of(self.search(sources)[0], self.size)
 
     def reaching(self, targets: Array) -> Array:
         """Return the states that lead to `targets`, themselves included."""
-        return mask_of(_search(self._reversed, targets)[0], self.size)
+        if mask_of(self.components[targets], self.size)[self.components[self.recurrent]].all():
+            return np.ones(self.size, dtype=bool)
+        return self.reversed.reached_from(targets)
 
-    def next_towards(self, targets: Array) -> Array:
-        """Return each state's next state on a shortest path; outside `range(size)` if none."""
-        return _search(self._reversed, targets)[1]
-
-    def distances(self, sources: Array) -> Array:
-        """Return the fewest moves from `sources` to each state, as floats."""
-        found: Array = csgraph.dijkstra(self.matrix, indices=np.flatnonzero(sources), min_only=True)
+    def distances(self, sources: Array, limit: float = np.inf) -> Array:
+        """Return the fewest moves from `sources` to each state as floats: `inf` past `limit`."""
+        matrix, firsts = self.matrix(np.ones(len(self.columns))), np.flatnonzero(sources)
+        found: Array = csgraph.dijkstra(matrix, indices=firsts, min_only=True, limit=limit)
         return found
 
     @cached_property
     def components(self) -> Array:
         """Each state's strongly connected component. No edge leads to a higher number."""
-        count, labels = csgraph.connected_components(self.matrix, connection="strong")
-        if (labels[self.rows] < labels[self.columns]).any():  # scipy does not promise this order
+        count, labels = csgraph.connected_components(self._pattern, connection="strong")
+        if count == 1:
+            self.inner = np.ones(len(self.columns), dtype=bool)
+            return np.asarray(labels)
+        tails, heads = self.spread(labels), labels.take(self.columns)
+        self.inner = tails == heads
+        if (tails < heads).any():  # scipy does not promise this order
             sorter = TopologicalSorter(dict.fromkeys(range(count), ()))
-            for a, b in zip(labels[self.rows].tolist(), labels[self.columns].tolist(), strict=True):
-                if a != b:
-                    sorter.add(a, b)
+            for a, b in zip(tails[~self.inner].tolist(), heads[~self.inner].tolist(), strict=True):
+                sorter.add(a, b)
             labels = np.argsort(list(sorter.static_order()))[labels]
-        return np.asarray(labels, dtype=np.int64)
+        return np.asarray(labels, dtype=np.int32)
 
     @cached_property
     def inner(self) -> Array:
         """The mask of the edges that stay in their component."""
-        stays: Array = self.components[self.rows] == self.components[self.columns]
+        stays: Array = self.spread(self.components) == self.components.take(self.columns)
         return stays
 
     @cached_property
     def recurrent(self) -> Array:
         """The states of the closed classes."""
-        leaky = mask_of(self.components[self.rows[~self.inner]], self.size)
-        return ~leaky[self.components]
+        components, closed = self.components, np.ones(self.size, dtype=bool)
+        leaky = ~self.gathered(self.inner, closed, np.logical_and)
+        closed[components[leaky]] = False
+        return np.asarray(closed[components])
 
-    def classes(self, among: Array) -> list[Array]:
-        """Return the components that make up the mask `among`, in order of their first states."""
+    @cached_property
+    def cycling(self) -> Array:
+        """The states that lie on a cycle and are not absorbing."""
+        return self.gathered(self.inner, np.zeros(self.size, bool), np.logical_or) & ~self.absorbing
+
+    def classes(self, among: Array) -> tuple[Array, Array]:
+        """Group the mask `among` by component, in order of their first states.
+
+        Return its states, and the `offsets` of the groups.
+        """
         states = np.flatnonzero(among)
-        states = states[np.argsort(self.components[states], kind="stable")]
-        cuts = np.flatnonzero(np.diff(self.components[states])) + 1
-        return sorted(np.split(states, cuts), key=lambda part: part[0]) if len(states) else []
+        _, firsts, groups = np.unique(self.components[states], True, True)
+        leaders = firsts[groups]
+        counts = np.bincount(leaders)
+        return states[np.argsort(leaders, kind="stable")], offsets(counts[counts > 0])
 
     def periods(self) -> Array:
         """Return the period of each component: 0 for one with no cycle."""
-        inside = self.only(self.inner)
-        roots = np.unique(self.components, return_index=True)[1]
-        depth = inside.distances(mask_of(roots, self.size)).astype(np.int64)
-        periods = np.zeros(len(roots), dtype=np.int64)
-        slips = depth[inside.rows] + 1 - depth[inside.columns]
-        np.gcd.at(periods, self.components[inside.rows], slips)
+        roots, inside = np.unique(self.components, return_index=True)[1], self.only(self.inner)
+        depth = inside.distances(mask_of(roots, self.size)).astype(np.int32)
+        slips = inside.spread(depth + 1) - depth.take(inside.columns)
+        periods = np.zeros(len(roots), dtype=np.int32)
+        np.gcd.at(periods, self.components, inside.gathered(slips, np.zeros_like(depth), np.gcd))
         return periods
 
     def depth(self) -> int:
-        """Return the most changes of component on any path."""
-        between = self.only(~self.inner)
-        tails, heads = self.components[between.rows], self.components[between.columns]
-        order = np.argsort(tails, kind="stable")
-        longest = [0] * self.size
-        for tail, head in zip(tails[order].tolist(), heads[order].tolist(), strict=True):
-            if longest[tail] <= longest[head]:
-                longest[tail] = longest[head] + 1
-        return max(longest)
+        """Return the most changes of component on any path.
+
+        With an edge as long as twice the fall in component less one, the longest path in edges is
+        the shortest in length, from an added root above them all.
+        """
+        levels, top = 2.0 * self.components, 2.0 * self.size
+        falls = np.maximum(self.spread(levels) - levels.take(self.columns) - 1, 1e-12)
+        starts = np.append(self.starts, len(self.columns) + self.size)
+        rooted = Edges(starts, np.concatenate([self.columns, np.arange(self.size)]))
+        matrix = rooted.matrix(np.concatenate([falls, top - levels]))
+        return round(float((top - levels - csgraph.dijkstra(matrix, indices=self.size)[:-1]).max()))
 
     def arrival(self, targets: Array) -> tuple[Array, Array]:
         """Return the states that may reach `targets`, and those that surely do.
 
-        The graph must have no edge out of `targets`, or out of any other state that stops play.
+        The graph must be `stopped` at `targets`, and at any other state that stops play.
         """
         possible = self.reaching(targets)
         return possible, possible if possible.all() else ~self.reaching(~possible)
-
-
-def _matrix(starts: Array, columns: Array) -> Any:
-    size = len(starts) - 1
-    parts = np.ones(len(columns)), columns.astype(np.int32), starts.astype(np.int32)
-    return scipy.sparse.csr_array(parts, shape=(size, size))
-
-
-def _search(matrix: Any, sources: Array) -> tuple[Array, Array]:
-    """Search breadth first from an added root that leads to every source."""
-    root, firsts = matrix.shape[0], np.flatnonzero(sources)
-    starts = np.append(matrix.indptr, matrix.nnz + len(firsts))
-    rooted = _matrix(starts, np.concatenate([matrix.indices, firsts]))
-    order, parents = csgraph.breadth_first_order(rooted, root)
-    return order[1:], parents[:root]

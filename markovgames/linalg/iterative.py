@@ -10,59 +10,67 @@ import scipy.sparse
 from scipy.sparse.linalg import bicgstab
 
 from markovgames.linalg.compiled import fused, kernel
-from markovgames.linalg.laplacian import Laplacian, NotConvergedError
+from markovgames.linalg.float_method import FloatMethod, NotConvergedError
+from markovgames.linalg.laplacian import Laplacian
 from markovgames.numbers.kinds import Array
 from markovgames.progress import Progress
 
-_ROUNDS = 8
+_ROUNDS = 10
 _ACCURACY = 1e-13
 
 
-class Iteration:
-    """Solves with a Laplacian whose diagonal is 1, up to rounding."""
+class Iteration(FloatMethod):
+    """Gives up if one correction takes more than `most_steps`, or gains too little."""
 
     row_updates = 1
 
     def __init__(self, matrix: Laplacian, most_steps: int) -> None:
-        self._matrix, self._most_steps = matrix, most_steps
-        graph = matrix.graph.matrix
-        moves = scipy.sparse.csr_array((matrix.weights, graph.indices, graph.indptr), graph.shape)
+        super().__init__(matrix)
+        self._most_steps = most_steps
+        moves = matrix.graph.matrix(matrix.weights)
         self._operator = scipy.sparse.eye_array(len(matrix), format="csr") - moves
-        self._gauges: dict[bool, Array] = {}
 
-    def solve(self, b: Array, transposed: bool) -> Array:
-        """Solve for each column of `b`, which has no negative entry."""
+    def solve(self, b: Array, transposed: bool) -> tuple[Array, Array]:
         if transposed not in self._gauges:
-            self._gauges[transposed] = self._refine(np.ones(len(b)), transposed, None)
-        columns = [self._refine(column, transposed, self._gauges[transposed]) for column in b.T]
-        return np.column_stack(columns)
+            self._gauges[transposed] = 2 * self._refine(np.ones(len(b)), transposed)[:, None]
+        return super().solve(b, transposed)
 
-    def _refine(self, b: Array, transposed: bool, gauge: Array | None) -> Array:
+    def _solve(self, b: Array, transposed: bool) -> Array:
+        gauge = self._gauges[transposed][:, 0]
+        return np.column_stack([self._refine(column, transposed, gauge) for column in b.T])
+
+    def _refine(self, b: Array, transposed: bool, gauge: Array | None = None) -> Array:
+        """Without a gauge, only bring the residual under 1/2."""
         matrix, graph = self._matrix, self._matrix.graph
-        positive = graph.reached_from(b > 0) if transposed else graph.reaching(b > 0)
+        positive = b > 0
+        if not positive.all():
+            positive = graph.reached_from(positive) if transposed else graph.reaching(positive)
         b = np.ascontiguousarray(b)
-        x, residual = np.zeros((2, len(b))), b
+        x, residual, allowed = np.zeros((2, len(b))), b, 0.5 if gauge is None else 0.0
         if not positive.any():
             return b
         for _ in range(_ROUNDS):
             size = abs(residual).max()
-            correction = self._approximate(residual / size, transposed) * size * positive
-            parts = graph.rows, graph.columns, matrix.weights, matrix.exits
+            gain = min(max(allowed / size / 300, 1e-8), 1e-3)
+            correction = self._approximate(residual / size, transposed, gain) * size * positive
+            parts = graph.starts, graph.columns, matrix.weights, matrix.exits
             residual, rounding = _correct(*parts, b, x, correction, transposed)
             left = abs(residual).max() + rounding
-            if left < _ACCURACY * (1 if gauge is None else (x[0] / gauge)[positive].min() / 2):
+            if gauge is not None:
+                allowed = _ACCURACY * (x[0] / gauge)[positive].min()
+            if left < allowed:
                 return np.asarray(x[0])
             if not left < size / 10:
                 break
         raise NotConvergedError
 
-    def _approximate(self, b: Array, transposed: bool) -> Array:
+    def _approximate(self, b: Array, transposed: bool, gain: float) -> Array:
         operator = self._operator.T if transposed else self._operator
         steps = iter(range(self._most_steps))
         # A uniform or one-state right-hand side would make BiCGSTAB break down at once.
         guess = np.sin(np.arange(len(b)) ** 2.0) * (np.linalg.norm(b) / len(b) ** 0.5)
-        with Progress("Iterating") as progress:
-            options = {"rtol": 1e-8, "maxiter": self._most_steps}
+        with Progress("Iterating", unit="steps") as progress:
+            options = {"rtol": gain, "maxiter": self._most_steps}
             x, _ = bicgstab(
                 operator, b, guess, callback=lambda _: progress.reach(next(steps)), **options
             )
@@ -81,7 +89,7 @@ def _add(pairs: Array, i: int, high: float, low: float) -> None:
 
 @kernel
 def _correct(
-    rows: Array,
+    starts: Array,
     columns: Array,
     weights: Array,
     exits: Array,
@@ -98,14 +106,15 @@ def _correct(
         high, low = _product(exits[i], x, i)
         _add(residual, i, -high, -low)
         largest = max(largest, abs(x[0, i]))
-    for e in range(len(rows)):
-        i, j = rows[e], columns[e]
-        high, low = _product(weights[e], x, i)
-        _add(residual, i, -high, -low)
-        if not transposed:
-            high, low = _product(weights[e], x, j)
-        _add(residual, j if transposed else i, high, low)
-    return residual[0], 1e-30 * largest * len(rows) / len(b)
+    for i in range(len(b)):
+        for e in range(starts[i], starts[i + 1]):
+            j = columns[e]
+            high, low = _product(weights[e], x, i)
+            _add(residual, i, -high, -low)
+            if not transposed:
+                high, low = _product(weights[e], x, j)
+            _add(residual, j if transposed else i, high, low)
+    return residual[0], 1e-30 * largest * len(columns) / len(b)
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from markovgames.linalg.graph import Graph
-from markovgames.linalg.moves import Moves, positions
+from markovgames.linalg.moves import Moves
 from markovgames.numbers.kinds import Array, Kind, Scaled
 
 
@@ -29,17 +29,12 @@ class Laplacian:
     exits: Array
 
     @staticmethod
-    def of(moves: Moves, states: Array) -> Laplacian:
-        """Return the matrix of `states`, in their order."""
-        leaving, rows = moves.leaving(states)
-        columns = positions(states, len(moves))[moves.columns[leaving]]
-        weights = moves.weights[leaving]
-        out = columns < 0
-        exits = np.zeros(len(states), dtype=weights.dtype)
-        np.add.at(exits, rows[out], weights[out])
-        kept = ~out & (rows != columns)
-        graph = Graph(rows[kept], columns[kept], len(states))
-        return Laplacian(moves.kind, graph, weights[kept], exits)
+    def of(moves: Moves, inside: Array) -> Laplacian:
+        """Return the matrix of the states in the mask `inside`."""
+        graph, kept, out = moves.graph.among(inside)
+        exits = np.zeros(len(moves), dtype=moves.weights.dtype)
+        np.add.at(exits, moves.graph.owners(out), moves.weights[out])
+        return Laplacian(moves.kind, graph, moves.weights[kept], exits[inside])
 
     def __len__(self) -> int:
         return self.graph.size
@@ -47,18 +42,12 @@ class Laplacian:
     @cached_property
     def diagonal(self) -> Array:
         """The weight with which each state is left."""
-        diagonal = self.exits.copy()
-        np.add.at(diagonal, self.graph.rows, self.weights)
-        return diagonal
+        return self.graph.gathered(self.weights, self.exits)
 
     @cached_property
     def largest_block(self) -> int:
         """The size of the largest strongly connected part."""
         return int(np.bincount(self.graph.components).max())
-
-
-class NotConvergedError(Exception):
-    """An iteration could not vouch for every entry."""
 
 
 class Solver(ABC):

@@ -22,8 +22,8 @@ from flint import fmpq, fmpz
 from markovgames.errors import TooLargeError
 from markovgames.linalg import modular
 from markovgames.linalg.digits import from_digits, primes_below, reconstruct, to_digits
+from markovgames.linalg.indices import positions, row_starts
 from markovgames.linalg.laplacian import Laplacian
-from markovgames.linalg.moves import positions, row_starts
 from markovgames.linalg.ordering import elimination_order, neighbours
 from markovgames.numbers.kinds import USE_FLOATS, Array
 from markovgames.progress import Progress
@@ -45,7 +45,7 @@ class Lifting:
 
     def __init__(self, matrix: Laplacian, transposed: bool) -> None:
         graph, size = matrix.graph, len(matrix)
-        order = elimination_order(*neighbours(graph), MOST_WORK)
+        order = elimination_order(neighbours(graph), MOST_WORK)
         if order is None:
             raise TooLargeError(
                 f"An exact solution is out of reach: {matrix.largest_block:,} states all lead to "
@@ -94,29 +94,30 @@ class Lifting:
                 progress.reach(row)
         return row == size
 
-    def form(self, left: Array, b: Array) -> Any:
-        """Return `left @ inverse(A) @ b` for vectors of integers."""
-        left, b = left[self._order], b[self._order]
-        used = np.flatnonzero(left)
+    def form(self, used: Array, left: Array, b: Array) -> Any:
+        """Return `left @ (inverse(A) @ b)[used]` for vectors of integers."""
+        used, b = self._place[used], b[self._order]
         if not len(used):
             return fmpq(0)
-        planes = to_digits(left[used], _PROBE_BASE)
+        planes = to_digits(left, _PROBE_BASE)
         probes = np.zeros((len(planes), len(b)), np.int64)
         probes[:, used] = planes
         found = self._find(b, probes, 0)
         if found[2]:
             return found[0]
         digits, scale = self._prove(b, found[1])
-        return fmpq(np.dot(left[used], from_digits(digits[:, used], self._prime)), scale)
+        return fmpq(np.dot(left, from_digits(digits[:, used], self._prime)), scale)
 
     def solve(self, b: Array) -> tuple[Array, Any]:
         """Return integers `y` and `d` with `A @ y = d * b`, for a matrix of integers `b`."""
         columns, scales, common = [], [], fmpz(1)
-        for column in b[self._order].T:
-            digits, scale = self._prove(column, self._mixture(column, 0))
-            columns.append(from_digits(digits, self._prime)[self._place])
-            scales.append(scale)
-            common = common.lcm(scale)
+        with Progress("Lifting", b.shape[1], "columns") as progress:
+            for column in b[self._order].T:
+                digits, scale = self._prove(column, self._mixture(column, 0))
+                columns.append(from_digits(digits, self._prime)[self._place])
+                scales.append(scale)
+                common = common.lcm(scale)
+                progress.reach(len(columns))
         scaled = [y * (common // scale) for y, scale in zip(columns, scales, strict=True)]
         return np.column_stack(scaled), common
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from markovgames.errors import TooLargeError
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, integers
+from markovgames.linalg.edges import Edges
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.indices import offsets, positions
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind
 
 MOST_DENSE_ENTRIES = 10**8
 SMALLEST_FLOAT = float(np.finfo(float).tiny)
@@ -18,66 +21,72 @@ SMALLEST_FLOAT = float(np.finfo(float).tiny)
 
 @dataclass(frozen=True, eq=False)
 class Moves:
-    """Move `e` goes from `rows[e]` to `columns[e]` with chance `weights[e] / totals[rows[e]]`.
+    """Each edge of `graph` is a move, whose chance is its weight over its state's total.
 
-    Moves are sorted, distinct and never zero, and every state has one. Exact weights are integers
-    (int64 if the totals fit) that add up to their row's total. Float totals are 1.
+    No weight is zero, and every state has a move. Exact weights are integers (int64 if the totals
+    fit) that add up to their state's total. Float totals are 1.
     """
 
     kind: Kind
-    rows: Array
-    columns: Array
+    graph: Graph
     weights: Array
     totals: Array
 
     @staticmethod
-    def merged(kind: Kind, rows: Array, columns: Array, weights: Array, totals: Array) -> Moves:
+    def merged(kind: Kind, edges: Edges, weights: Array, totals: Array) -> Moves:
         """Sort the moves, and add up those that repeat."""
-        order, firsts = group_moves(rows, columns, len(totals))
-        kept = order[firsts]
-        rows, weights = rows[kept], np.add.reduceat(weights[order], firsts)
+        merging = edges.merging()
+        graph, weights = Graph(merging.starts, merging.columns), merging.totals(weights)
         if kind == EXACT:
-            divisors = np.gcd(np.gcd.reduceat(weights, row_starts(rows, len(totals))[:-1]), totals)
-            weights, totals = narrowed(weights // divisors[rows], totals // divisors)
-        return Moves(kind, rows, columns[kept], weights, totals)
+            divisors = graph.gathered(weights, totals, np.gcd)
+            if (divisors != 1).any():
+                weights, totals = weights // graph.spread(divisors), totals // divisors
+            weights, totals = narrowed(weights, totals)
+        return Moves(kind, graph, weights, totals)
 
     @staticmethod
-    def from_chances(kind: Kind, rows: Array, columns: Array, chances: Array, size: int) -> Moves:
-        """Build from chances of `kind`, in moves that are sorted and distinct."""
+    def from_chances(kind: Kind, graph: Graph, chances: Array) -> Moves:
+        """Build from one chance of `kind` for each edge."""
         if kind != EXACT:
-            return Moves(kind, rows, columns, chances, kind.full(size, 1))
-        parts = [integers(row) for row in np.split(chances, row_starts(rows, size)[1:-1])]
-        totals = np.array([int(total) for _, total in parts], dtype=object)
-        weights = np.array([int(w) for row, _ in parts for w in row], dtype=object)
-        return Moves(kind, rows, columns, *narrowed(weights, totals))
+            return Moves(kind, graph, chances, kind.full(graph.size, 1))
+        tops, bottoms = (
+            np.array([int(getattr(chance, part)) for chance in chances], dtype=object)
+            for part in "pq"
+        )
+        totals = np.frompyfunc(math.lcm, 2, 1).reduceat(bottoms, graph.starts[:-1])
+        return Moves(kind, graph, *narrowed(tops * (graph.spread(totals) // bottoms), totals))
 
     def __len__(self) -> int:
         return len(self.totals)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Moves, (self.kind, self.rows, self.columns, self.weights, self.totals)
+        return Moves, (self.kind, self.graph, self.weights, self.totals)
 
-    @cached_property
-    def starts(self) -> Array:
-        """Where each row's moves begin, and at the end their number."""
-        return row_starts(self.rows, len(self))
+    @property
+    def rows(self) -> Array:
+        """The state that each move leaves."""
+        return self.graph.rows
+
+    @property
+    def columns(self) -> Array:
+        """The state that each move enters."""
+        return self.graph.columns
 
     @cached_property
     def chances(self) -> Array:
         """The chance of each move."""
-        if self.kind == FLOAT:
+        if self.kind != EXACT:
             return self.weights
-        return self.kind.array(self.weights) / self.kind.array(self.totals)[self.rows]
+        return self.kind.array(self.weights) / self.graph.spread(self.kind.array(self.totals))
 
-    @cached_property
-    def absorbing(self) -> Array:
-        """The mask of the states that only lead to themselves."""
-        return ~mask_of(self.rows[self.rows != self.columns], len(self))
+    def row_sums(self, values: Array) -> Array:
+        """Add up one value a move into one a state."""
+        return np.add.reduceat(values, self.graph.starts[:-1])
 
     def rounded(self) -> Array:
         """Return the chance of each move as the nearest float."""
         if self.kind == EXACT:
-            return np.asarray(self.weights / self.totals[self.rows], dtype=float)
+            return np.asarray(self.weights / self.graph.spread(self.totals), dtype=float)
         return FLOAT.array(self.chances)
 
     def to(self, kind: Kind) -> Moves:
@@ -90,15 +99,8 @@ class Moves:
                 raise ImpreciseError
         else:
             weights = kind.array(self.weights)
-            chances = weights / np.add.reduceat(weights, self.starts[:-1])[self.rows]
-        return Moves.from_chances(kind, self.rows, self.columns, chances, len(self))
-
-    def leaving(self, states: Array) -> tuple[Array, Array]:
-        """Return the moves out of `states`, and for each the position of its state in `states`."""
-        counts = self.starts[states + 1] - self.starts[states]
-        owners = np.repeat(np.arange(len(states)), counts)
-        offsets = self.starts[states] - (np.cumsum(counts) - counts)
-        return np.arange(len(owners)) + offsets[owners], owners
+            chances = weights / self.graph.spread(self.row_sums(weights))
+        return Moves.from_chances(kind, self.graph, chances)
 
     def regrouped(self, sources: Array, places: Array, fixed: Array | None = None) -> Moves:
         """Make a chain whose row i is row `sources[i]`, with each state s renamed `places[s]`.
@@ -106,17 +108,14 @@ class Moves:
         Further states follow those, and the j-th of them moves to `fixed[j]` for certain.
         """
         fixed = np.zeros(0, dtype=int) if fixed is None else fixed
-        moves, rows = self.leaving(sources)
-        ones = (
-            np.ones(len(fixed), dtype=int) if self.kind == EXACT else self.kind.full(len(fixed), 1)
+        moves, single = self.graph.leaving(sources)[0], np.ones(len(fixed), dtype=int)
+        ones = single if self.kind == EXACT else self.kind.full(len(fixed), 1)
+        edges = Edges(
+            offsets(np.concatenate([self.graph.counts[sources], single])),
+            np.concatenate([places.take(self.columns[moves]), fixed], dtype=np.int32),
         )
-        return Moves.merged(
-            self.kind,
-            np.concatenate([rows, len(sources) + np.arange(len(fixed))]),
-            np.concatenate([places[self.columns[moves]], fixed]),
-            np.concatenate([self.weights[moves], ones]),
-            np.concatenate([self.totals[sources], ones]),
-        )
+        weights = np.concatenate([self.weights[moves], ones])
+        return Moves.merged(self.kind, edges, weights, np.concatenate([self.totals[sources], ones]))
 
     def within(self, states: Array) -> Moves:
         """Restrict the chain to `states`, which no move leaves."""
@@ -126,59 +125,46 @@ class Moves:
 
     def into(self, targets: Array) -> Array:
         """Return each state's chance of moving into the mask `targets`."""
-        hits = targets[self.columns]
-        weights = self.kind.sums(self.rows[hits], self.kind.array(self.weights[hits]), len(self))
-        return weights / self.kind.array(self.totals)
+        weights = self.row_sums(np.where(targets.take(self.columns), self.weights, 0))
+        return self._shares(self.kind.array(weights))
 
     def forward(self, vector: Array) -> Array:
         """Return `vector @ P`."""
-        shares = vector / self.kind.array(self.totals)
-        return self.kind.sums(self.columns, shares[self.rows] * self.weights, len(self))
+        if self.kind == FLOAT:
+            return np.asarray(self._transposed @ vector)
+        moves, owners = self.graph.leaving(active := np.flatnonzero(vector))
+        flows = self._shares(vector)[active][owners] * self.weights[moves]
+        return self.kind.sums(self.columns[moves], flows, len(self))
 
     def backward(self, vector: Array) -> Array:
         """Return `P @ vector`."""
-        sums = np.add.reduceat(vector[self.columns] * self.weights, self.starts[:-1])
-        return sums / self.kind.array(self.totals)
+        return self._shares(self.row_sums(vector.take(self.columns) * self.weights))
+
+    def _shares(self, weights: Array) -> Array:
+        return weights / self.kind.array(self.totals) if self.kind == EXACT else weights
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.sparse().T.tocsr()
+
+    @property
+    def stepper(self) -> Any:
+        """The transposed matrix in floats, dense if that is quicker to multiply by."""
+        matrix = self._transposed
+        return matrix.toarray() if len(self) ** 2 < 12 * matrix.nnz else matrix
 
     def sparse(self) -> Any:
-        """Return a new scipy matrix of floats."""
-        parts = self.rounded(), self.columns, self.starts
-        return scipy.sparse.csr_array(parts, shape=(len(self), len(self)), copy=True)
+        """Return a scipy matrix of floats, which must not be changed."""
+        return self.graph.matrix(self.rounded())
 
     def dense(self) -> Array:
         """Return the matrix of chances."""
         check_dense(len(self), "The transition matrix")
+        if self.kind == FLOAT:
+            return np.asarray(self.sparse().toarray())
         matrix = self.kind.full((len(self), len(self)), 0)
         matrix[self.rows, self.columns] = self.chances
         return matrix
-
-
-def row_starts(rows: Array, size: int) -> Array:
-    """Turn sorted row numbers into the index pointer of a compressed matrix."""
-    starts = np.zeros(size + 1, dtype=np.int64)
-    np.cumsum(np.bincount(rows, minlength=size), out=starts[1:])
-    return starts
-
-
-def positions(states: Array, size: int, otherwise: int = -1) -> Array:
-    """Return, for each of `size` states, its position in `states`."""
-    places = np.full(size, otherwise, dtype=np.int64)
-    places[states] = np.arange(len(states))
-    return places
-
-
-def mask_of(states: Array | list[int], size: int) -> Array:
-    """Return a mask that is true at `states`."""
-    mask = np.zeros(size, dtype=bool)
-    mask[states] = True
-    return mask
-
-
-def group_moves(rows: Array, columns: Array, size: int) -> tuple[Array, Array]:
-    """Return the order that sorts the moves, and where in it each distinct move begins."""
-    keys = rows * size + columns
-    order = np.argsort(keys, kind="stable")
-    return order, np.flatnonzero(np.diff(keys[order], prepend=-1))
 
 
 def narrowed(weights: Array, totals: Array) -> tuple[Array, Array]:

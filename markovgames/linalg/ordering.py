@@ -12,19 +12,20 @@ import numpy as np
 from markovgames.linalg.compiled import kernel
 from markovgames.linalg.graph import Graph
 from markovgames.numbers.kinds import Array
+from markovgames.progress import Progress
 
 
-def neighbours(graph: Graph) -> tuple[Array, Array]:
-    """Return, in compressed form, who is joined to whom within a component, either way round."""
-    inner = graph.only(graph.inner).matrix
-    both = inner + inner.T
-    return both.indptr.astype(np.int64), both.indices.astype(np.int32, copy=False)
+def neighbours(graph: Graph) -> Graph:
+    """Return who is joined to whom within a component, either way round."""
+    inner = graph.only(graph.inner)
+    pattern = inner.matrix(np.ones(len(inner.columns), dtype=bool))
+    both = pattern + pattern.T
+    return Graph(both.indptr, both.indices)
 
 
-def elimination_order(starts: Array, adjacent: Array, most_work: float) -> Array | None:
+def elimination_order(joined: Graph, most_work: float) -> Array | None:
     """Order the states of `neighbours`, or return None if that needs over `most_work` updates."""
-    size = len(starts) - 1
-    degree = np.diff(starts)
+    starts, adjacent, size, degree = joined.starts, joined.columns, joined.size, joined.counts
     hubs = degree > max(16, 10 * math.isqrt(size))  # they would slow every step, so they go last
     if np.count_nonzero(hubs) ** 3 / 3 > most_work:
         return None
@@ -35,14 +36,18 @@ def elimination_order(starts: Array, adjacent: Array, most_work: float) -> Array
     table[_LENGTH, :size] = table[_DEGREE, :size] = degree
     table[_WEIGHT, :size], table[_TAIL] = ~hubs, np.arange(size + 1)
     order = np.concatenate([np.empty(size - hubs.sum(), np.int64), np.flatnonzero(hubs)])
-    # Cliques are appended to the pool; each run goes on until the pool might be full.
+    # Cliques are appended to the pool; each run goes on for a while, or until it might be full.
     pool, used, done = adjacent, len(adjacent), 0
     work = np.zeros(1)
-    while done < size - hubs.sum():
-        pool = np.concatenate([pool, np.empty(len(pool) + size, np.int32)])
-        used, done = _order(table, pool, used, order, done, size - hubs.sum(), work, most_work)
-        if work[0] > most_work:
-            return None
+    count = int(size - hubs.sum())
+    with Progress("Ordering", count, "states") as progress:
+        while done < count:
+            if used + size > len(pool):
+                pool = np.concatenate([pool, np.empty(len(pool) // 2 + 2 * size, np.int32)])
+            used, done = _order(table, pool, used, order, done, count, work, most_work)
+            if work[0] > most_work:
+                return None
+            progress.reach(done)
     return order
 
 
@@ -70,8 +75,8 @@ def _order(
         for i in range(size):
             if weight[i]:
                 _enqueue(table, i)
-    least = 0
-    while done < count and used + size <= len(pool) and work[0] <= most_work:
+    least, pause = 0, min(len(pool) - size, used + 10**6)
+    while done < count and used <= pause and work[0] <= most_work:
         while head[least] < 0:
             least += 1
         pivot = head[least]

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from markovgames.linalg.exact import SMALL
-from markovgames.linalg.graph import Graph
+from markovgames.linalg.exact import SMALL, ExactSolver
+from markovgames.linalg.indices import mask_of, positions
 from markovgames.linalg.laplacian import Laplacian
-from markovgames.linalg.moves import Moves, mask_of, positions
-from markovgames.linalg.sweep import sweep
-from markovgames.linalg.system import System, balance, solver_for
+from markovgames.linalg.moves import Moves
+from markovgames.linalg.sweep import inverse
+from markovgames.linalg.system import System
 from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Scaled
 from markovgames.progress import Progress
+
+_STACKED = 600  # states
 
 
 def passage_times(moves: Moves, origins: Array, targets: Array) -> Scaled:
@@ -18,15 +20,12 @@ def passage_times(moves: Moves, origins: Array, targets: Array) -> Scaled:
     Every state must be sure to reach every target.
     """
     few = 20 * len(targets) < len(moves)
+    if moves.kind == EXACT and len(moves) > 1 and (len(moves) <= SMALL or not few):
+        return _from_inverse(moves, origins, targets)
+    if moves.kind == FLOAT and not few:
+        return Scaled(_float_times(moves.dense(), origins, targets), np.ones(len(targets)))
+    ones, columns = moves.kind.full(len(moves), 1), []
     with Progress("Passage times", len(targets), "targets") as progress:
-        if moves.kind == EXACT and len(moves) > 1 and (len(moves) <= SMALL or not few):
-            return _from_inverse(moves, origins, targets)
-        if moves.kind == FLOAT and not few:
-            times = _by_halving(moves.dense(), np.ones(len(moves)), targets, progress, 0)
-            if not times.max() < 1e280:  # past this, underflow could have mattered
-                raise ImpreciseError
-            return Scaled(times[origins], np.ones(len(targets)))
-        ones, columns = moves.kind.full(len(moves), 1), []
         for target in targets:
             times_to = System(moves, ~mask_of([target], len(moves))).collect(ones)
             columns.append((times_to.values[origins], moves.kind.number(times_to.scale)))
@@ -41,48 +40,64 @@ def _from_inverse(moves: Moves, origins: Array, targets: Array) -> Scaled:
     `t` and `N` are the mean time and the visits before the first target is met.
     """
     size, count = len(moves), len(targets)
-    others = np.flatnonzero(np.arange(size) != targets[0])
-    totals = EXACT.array(moves.totals)
-    b = EXACT.full((size, count), 0)
-    b[targets, np.arange(count)] = totals[targets]
-    b[:, 0] = totals
-    found = solver_for(Laplacian.of(moves, others)).solve(b[others])
-    visits = EXACT.full((size, count), 0)
-    visits[others] = found.values
+    others = np.arange(size) != targets[0]
+    b, visits = np.zeros((2, size, count), dtype=object)
+    b[targets, np.arange(count)] = moves.totals[targets]
+    b[:, 0] = moves.totals
+    visits[others], scale = ExactSolver(Laplacian.of(moves, others)).solve_integers(b[others])
     times = visits[:, 0].copy()
-    visits[:, 0] = EXACT.number(0)
+    visits[:, 0] = 0
 
-    closed = np.flatnonzero(Graph.of(moves).recurrent)
-    shares, (total,) = balance(moves.within(closed), np.zeros(len(closed), dtype=int))
-    own = shares[positions(closed, size)[targets]]
+    # The stationary weights are the visits between two returns to the first target.
+    leaving = moves.graph.leaving(targets[:1])[0]
+    weights, nexts = moves.weights[leaving].astype(object), moves.columns[leaving]
+    shares = weights @ visits[nexts]
+    shares[0] = scale * moves.totals.item(targets[0])
+    total = shares[0] + weights @ times[nexts]
     lag = visits[targets, np.arange(count)] - visits[origins]
-    return Scaled((times[origins, None] - times[targets]) * own + lag * total, own * found.scale)
+    return Scaled((times[origins, None] - times[targets]) * shares + lag * total, shares * scale)
 
 
-def _by_halving(
-    weights: Array, costs: Array, targets: Array, progress: Progress, done: int
-) -> Array:
-    """Return the mean cost from every state to each target, without a subtraction.
+def _float_times(weights: Array, origins: Array, targets: Array) -> Array:
+    """Return the mean time from each origin to each target, without a subtraction."""
+    order = np.concatenate([np.flatnonzero(~mask_of(targets, len(weights))), targets])
+    if (np.diff(order) < 0).any():
+        weights = weights[np.ix_(order, order)]
+    with Progress("Passage times", 1 << (len(targets) - 1).bit_length(), "parts") as progress:
+        times = _to_last(weights[None], np.ones((1, len(order))), len(targets), progress)[0]
+    if not times.max() < 1e280:  # past this, underflow could have mattered
+        raise ImpreciseError
+    return np.asarray(times[positions(order, len(order))[origins]])
 
-    Watch the chain on half of the targets alone, solve that, and carry the result back.
+
+def _to_last(weights: Array, costs: Array, count: int, progress: Progress) -> Array:
+    """For a stack of chains, return the mean cost from each state to each of the last `count`.
+
+    Watch the chain on those alone, solve that, and carry the result back.
     """
-    size = len(weights)
-    times = np.zeros((size, len(targets)))
+    k = costs.shape[1] - count
+    if not k:
+        return _between_all(weights, costs, progress)
+    visits = inverse(weights[:, :k, :k], weights[:, :k, k:].sum(axis=2))
+    entries, spent = visits @ weights[:, :k, k:], visits @ costs[:, :k, None]
+    watched = weights[:, k:, :k] @ entries
+    watched += weights[:, k:, k:]
+    inner = _between_all(watched, costs[:, k:] + (weights[:, k:, :k] @ spent)[..., 0], progress)
+    outer = entries @ inner
+    outer += spent
+    return np.concatenate([outer, inner], axis=1)
+
+
+def _between_all(weights: Array, costs: Array, progress: Progress) -> Array:
+    """Find the costs to each half of the states. Small halves go together, in one stack."""
+    chains, size = costs.shape
     if size == 1:
-        progress.reach(done + 1)
-        return times
-    middle = (len(targets) + 1) // 2 if 2 * len(targets) > size else len(targets)
-    for first, last in (0, middle), (middle, len(targets)):
-        if first == last:
-            continue
-        kept = targets[first:last]
-        gone = np.flatnonzero(~mask_of(kept, size))
-        order, k = np.concatenate([gone, kept]), len(gone)
-        front = np.zeros((size, size + 1))
-        front[:, :-1] = weights[order][:, order]
-        sweep(front, k)
-        spent = front[:, :k] @ costs[gone]
-        watched = front[k:, k:-1], costs[kept] + spent[k:], np.arange(len(kept))
-        times[kept, first:last] = inner = _by_halving(*watched, progress, done + first)
-        times[gone, first:last] = spent[:k, None] + front[:k, k:-1] @ inner
-    return times
+        progress.done += chains
+        return np.zeros((chains, 1, 1))
+    half, turned = (size + 1) // 2, (weights[:, ::-1, ::-1].copy(), costs[:, ::-1])
+    if size > _STACKED:
+        late, early = (_to_last(*side, half, progress) for side in ((weights, costs), turned))
+    else:
+        both = map(np.concatenate, zip((weights, costs), turned, strict=True))
+        late, early = np.split(_to_last(next(both), next(both), half, progress), 2)
+    return np.concatenate([early[:, ::-1, ::-1][..., : size - half], late], axis=2)

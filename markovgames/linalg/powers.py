@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq, fmpz_mat
 
 from markovgames.linalg.moves import Moves
-from markovgames.numbers.kinds import EXACT, FLOAT, Array
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, integers
 from markovgames.progress import Progress
 
 _KEPT_ENTRIES = 10**8
@@ -27,10 +27,16 @@ class Powers:
 
     def product(self, rows: Array, matrix: Array) -> Array:
         """Multiply two matrices whose rows sum to `unit`."""
-        if self._kind == EXACT:
-            entries = (fmpq_mat(rows.tolist()) * fmpq_mat(matrix.tolist())).entries()
-            return np.fromiter(entries, object, len(entries)).reshape(rows.shape)
-        result: Array = rows @ matrix
+        if self._kind == EXACT:  # a row at a time, since FLINT cannot be interrupted
+            (tops, bottom), result = integers(matrix), np.empty(rows.shape, dtype=object)
+            right = fmpz_mat(tops.tolist())
+            for row, found in zip(rows, result, strict=True):
+                left, scale = integers(row)
+                found[:] = [
+                    fmpq(x, scale * bottom) for x in (fmpz_mat([[*left]]) * right).entries()
+                ]
+            return result
+        result = rows @ matrix
         if self._kind.epsilon:
             result /= result.sum(axis=1, keepdims=True) / self.unit
         return result
@@ -40,7 +46,7 @@ class Powers:
         if level not in self._squares:
             known = max(other for other in self._squares if other < level)
             matrix = self._squares[known]
-            with Progress("Squaring", level) as progress:
+            with Progress("Squaring", level, "squares") as progress:
                 for done in range(known + 1, level + 1):
                     matrix = self.product(matrix, matrix)
                     if len(self._squares) > max(2, _KEPT_ENTRIES // matrix.size):
@@ -51,7 +57,7 @@ class Powers:
 
     def advance(self, rows: Array, steps: int) -> Array:
         """Move each of `rows`, which sum to `unit`, on by `steps`."""
-        with Progress("Squaring", steps.bit_length()) as progress:
+        with Progress("Squaring", steps.bit_length(), "squares") as progress:
             for level in range(steps.bit_length()):
                 if steps >> level & 1:
                     rows = self.product(rows, self.square(level))

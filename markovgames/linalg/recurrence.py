@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_poly
+from flint import fmpq, fmpq_poly, nmod_mat
 
+from markovgames.linalg.digits import primes_below
+from markovgames.linalg.indices import positions
+from markovgames.linalg.moves import Moves
 from markovgames.linalg.polynomials import gcd, plain, polynomial
 from markovgames.numbers.formula import Formula
 from markovgames.numbers.kinds import Array
+from markovgames.progress import Progress
 
 Factors = Sequence[tuple["Recurrence", int]]
 
@@ -34,10 +38,10 @@ class Recurrence:
         return Recurrence(fmpq_poly([1]), length, bits)
 
     @staticmethod
-    def of_matrix(matrix: Array, bits: float) -> Recurrence:
-        """Describe the entries of the powers of `matrix`."""
-        denominator = fmpq_poly(fmpq_mat(matrix.tolist()).charpoly().coeffs()[::-1])
-        return Recurrence(denominator, len(matrix) - denominator.degree(), bits)
+    def of_moves(moves: Moves, inside: Array, bits: float) -> Recurrence:
+        """Describe the entries of the powers of the exact matrix on the states `inside`."""
+        denominator = _determinant(moves, inside)
+        return Recurrence(denominator, len(inside) - denominator.degree(), bits)
 
     @property
     def order(self) -> int:
@@ -97,6 +101,40 @@ class Recurrence:
             known = sum(math.comb(r, j) * sums[j] * bottoms[r - j] for j in range(r))
             sums.append((tops[r] - known) / bottoms[0])
         return sums[-1]
+
+
+def _determinant(moves: Moves, inside: Array) -> Any:
+    """Return `det(I - z Q)`, from its values modulo primes.
+
+    Times the product of the rows' totals, its coefficients are integers, each at most `2**size`
+    times that product.
+    """
+    size, totals = len(inside), moves.totals[inside].tolist()
+    leaving, rows = moves.graph.leaving(inside)
+    columns = positions(inside, len(moves))[moves.columns[leaving]]
+    kept = columns >= 0
+    cells = [
+        *zip(
+            rows[kept].tolist(),
+            columns[kept].tolist(),
+            moves.weights[leaving[kept]].tolist(),
+            strict=True,
+        )
+    ]
+    scale, modulus, found = math.prod(totals), 1, np.zeros(size + 1, dtype=object)
+    needed = scale.bit_length() + size + 2
+    with Progress("Finding a recurrence", needed, "bits") as progress:
+        for prime in (prime for prime in primes_below(2**62) if scale % prime):
+            matrix, inverses = nmod_mat(size, size, prime), [pow(t, -1, prime) for t in totals]
+            for i, j, weight in cells:
+                matrix[i, j] = weight * inverses[i] % prime
+            residues = [int(c) for c in (matrix.charpoly() * (scale % prime)).coeffs()[::-1]]
+            found += (residues - found) * pow(modulus, -1, prime) % prime * modulus
+            modulus *= prime
+            progress.reach(modulus.bit_length())
+            if modulus.bit_length() > needed:
+                break
+    return fmpq_poly(((found + modulus // 2) % modulus - modulus // 2).tolist(), scale)
 
 
 def _weighted(series: Any, most: int) -> list[Any]:

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from markovgames.linalg.graph import Graph
-from markovgames.linalg.moves import Moves, mask_of
+from markovgames.linalg.indices import mask_of
+from markovgames.linalg.moves import Moves
 from markovgames.linalg.slices import run_slices
 from markovgames.linalg.system import System
 from markovgames.numbers.kinds import FLOAT, NEGLIGIBLE, Array, ImpreciseError
@@ -97,7 +97,7 @@ def _watched(moves: Moves, start: Array, kept: Array, sloped: bool) -> Array:
     """
     kind, size = moves.kind, len(moves)
     watched = mask_of(kept, size)
-    between = Graph.of(moves).reaching(watched) & ~watched
+    between = moves.graph.reaching(watched) & ~watched
     system, ones = System(moves, between), kind.full(size, 1)
     table = kind.full((1 + sloped, len(kept) + 1, len(kept) + 2), 0)
 

@@ -9,61 +9,85 @@ relative accuracy. The diagonal of the states not yet swept is ignored.
 
 import numpy as np
 
+from markovgames.linalg.float_method import FloatMethod
 from markovgames.linalg.laplacian import Laplacian
 from markovgames.numbers.kinds import Array
 from markovgames.progress import Progress
 
-_SCALAR = 24
-_PANEL = 192
+_SCALAR = 32
+_PANEL = 128
+
+
+def inverse(weights: Array, exits: Array) -> Array:
+    """Return the inverse of the Laplacian with these weights and exits, or of a stack of them."""
+    front = np.concatenate([weights, exits[..., None]], axis=-1)
+    size = front.shape[-2]
+    if size <= _SCALAR:
+        for j in range(size):
+            column = front[..., j, None].copy()
+            front[..., j] = 0
+            row = front[..., j, None, :]
+            row[..., j] = 1
+            row = row / np.add.reduce(row[..., j + 1 :], axis=-1, keepdims=True)
+            front += column * row
+            front[..., j, None, :] = row
+        return front[..., :-1]
+    sweep(front, half := size // 2)
+    top, bottom = front[..., :half, :-1], front[..., half:, :-1]
+    bottom[..., half:] = rest = inverse(bottom[..., half:], front[..., half:, -1])
+    bottom[..., :half] = rest @ bottom[..., :half]
+    top[..., :half] += top[..., half:] @ bottom[..., :half]
+    top[..., half:] = top[..., half:] @ rest
+    return front[..., :-1]
 
 
 def sweep(front: Array, count: int) -> None:
-    """Sweep the first `count` states of `front`, in place."""
-    if len(front) <= _SCALAR:
-        for j in range(count):
-            column = front[:, j].copy()
-            front[:, j] = 0
-            front[j, j] = 1
-            row = front[j] / front[j, j + 1 :].sum()
-            front += column[:, None] * row
-            front[j] = row
-        return
-    width = _PANEL if count > 2 * _PANEL else max(_SCALAR, (count + 1) // 2)
-    if count < len(front) - 1:
-        width = count
-    for first in range(0, count, width):
-        last = min(first + width, count)
-        panel = slice(first, last)
-        block = np.column_stack([front[panel, panel], front[panel, last:].sum(axis=1)])
-        sweep(block, last - first)
-        inverse, columns = block[:, :-1], front[:, panel].copy()
-        rows = inverse @ front[panel]
-        rows[:, panel] = inverse
-        front[:, panel] = 0
-        front += columns @ rows
-        front[panel] = rows
+    """Sweep the first `count` states of `front`, or of a stack of fronts, in place."""
+    top, bottom = front[..., :count, :], front[..., count:, :]
+    _sweep_rows(top)
+    bottom[..., count:] += bottom[..., :count] @ top[..., count:]
+    bottom[..., :count] = bottom[..., :count] @ top[..., :count]
 
 
-class DenseFactors:
-    """A Laplacian swept a panel at a time, each panel on the states that are left."""
+def _sweep_rows(rows: Array) -> None:
+    """Turn `[W11, W12]` into `[N, N W12]`."""
+    own, onward = rows[..., : rows.shape[-2]], rows[..., rows.shape[-2] :]
+    own[...] = inverse(own, onward.sum(axis=-1))
+    onward[...] = own @ onward
+
+
+class DenseFactors(FloatMethod):
+    """Crout's order: a panel's rows and columns take all their updates when its turn comes.
+
+    The rows end as `[N, N W12]`, and the columns as `W21`.
+    """
 
     def __init__(self, matrix: Laplacian) -> None:
+        super().__init__(matrix)
         size = len(matrix)
         self.row_updates = size * size
-        self._front = np.zeros((size, size + 1))
-        self._front[matrix.graph.rows, matrix.graph.columns] = matrix.weights
-        self._front[:, -1] = matrix.exits
+        self._front = front = np.empty((size, size + 1))
+        weights = matrix.graph.matrix(matrix.weights)
+        weights.resize(front.shape)
+        weights.toarray(out=front)
+        front[:, -1] = matrix.exits
         self._panels = [(i, min(i + _PANEL, size)) for i in range(0, size, _PANEL)]
         with Progress("Eliminating", size, "states") as progress:
-            for first, last in self._panels:
-                sweep(self._front[first:, first:], last - first)
-                progress.reach(last)
+            for a, b in self._panels:
+                if a:
+                    front[a:b, a:] += front[a:b, :a] @ front[:a, a:]
+                    front[b:, a:b] += front[b:, :a] @ front[:a, a:b]
+                _sweep_rows(front[a:b, a:])
+                progress.reach(b)
 
-    def solve(self, b: Array, transposed: bool) -> Array:
-        """Solve for each column of `b`."""
+    def _solve(self, b: Array, transposed: bool) -> Array:
         front, x = self._front[:, :-1].T if transposed else self._front[:, :-1], b.copy()
         for first, last in self._panels:
-            x[last:] += front[last:, first:last] @ x[first:last]
+            x[first:last] += front[first:last, :first] @ x[:first]
+            if not transposed:
+                x[first:last] = front[first:last, first:last] @ x[first:last]
         for first, last in reversed(self._panels):
-            x[first:last] = front[first:last, first:] @ x[first:]
+            x[first:last] += front[first:last, last:] @ x[last:]
+            if transposed:
+                x[first:last] = front[first:last, first:last] @ x[first:last]
         return x

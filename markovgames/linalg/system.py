@@ -8,17 +8,14 @@ import numpy as np
 from markovgames.linalg.elimination import Elimination
 from markovgames.linalg.exact import ExactSolver
 from markovgames.linalg.floating import FloatSolver
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.indices import mask_of
 from markovgames.linalg.laplacian import Laplacian, Solver
-from markovgames.linalg.moves import Moves, mask_of
+from markovgames.linalg.moves import Moves
 from markovgames.linalg.polynomials import variable
 from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, SYMBOLIC, Array, Kind, Scaled
 
 _SOLVERS: dict[Kind, type[Solver]] = {EXACT: ExactSolver, FLOAT: FloatSolver}
-
-
-def solver_for(matrix: Laplacian) -> Solver:
-    """Choose the method. State elimination serves any kind that has none of its own."""
-    return _SOLVERS.get(matrix.kind, Elimination)(matrix)
 
 
 class System:
@@ -30,12 +27,13 @@ class System:
 
     def __init__(self, moves: Moves, inside: Array) -> None:
         self._moves = moves
-        self._states = np.flatnonzero(inside)
+        self._inside, self._states = inside, np.flatnonzero(inside)
         self._totals = moves.kind.array(moves.totals[self._states])
 
     @cached_property
     def _solver(self) -> Solver:
-        return solver_for(Laplacian.of(self._moves, self._states))
+        """State elimination serves any kind that has no method of its own."""
+        return _SOLVERS.get(self._moves.kind, Elimination)(Laplacian.of(self._moves, self._inside))
 
     def collect(self, gains: Array, floor: float = 0.0) -> Scaled:
         """From each state, the expected sum of `gains` over the steps taken from inside."""
@@ -78,9 +76,9 @@ def balance(moves: Moves, groups: Array, floor: float = NEGLIGIBLE) -> tuple[Arr
     kind, size = moves.kind, len(moves)
     order = np.lexsort((-_busyness(moves), groups)) if kind == FLOAT else np.argsort(groups)
     pins = order[np.unique(groups[order], return_index=True)[1]]
-    leaving, _ = moves.leaving(pins)
+    leaving, owners = moves.graph.leaving(pins)
     after_pins = kind.full(size, 0)
-    chances = kind.array(moves.weights[leaving]) / kind.array(moves.totals[moves.rows[leaving]])
+    chances = kind.array(moves.weights[leaving]) / kind.array(moves.totals[pins[owners]])
     after_pins[moves.columns[leaving]] = chances
     visits = System(moves, ~mask_of(pins, size)).visits(after_pins, floor)
     visits.values[pins] = kind.number(visits.scale)
@@ -90,7 +88,7 @@ def balance(moves: Moves, groups: Array, floor: float = NEGLIGIBLE) -> tuple[Arr
 def _busyness(moves: Moves) -> Array:
     """Guess how likely each state is. Pinning a very unlikely one would overflow the visits."""
     matrix, mass = moves.sparse().T, np.ones(len(moves))
-    for _ in range(8):
+    for _ in range(max(1, min(8, 200 * len(moves) // len(moves.columns)))):
         mass += matrix @ mass
     return mass
 
@@ -101,8 +99,9 @@ def discounted(moves: Moves, inside: Array) -> System:
     Each step goes on with chance z, and otherwise to the extra state.
     """
     moves, size, z = moves.to(SYMBOLIC), len(moves), variable()
-    rows = np.concatenate([moves.rows, np.arange(size + 1)])
-    columns = np.concatenate([moves.columns, np.full(size + 1, size)])
-    chances = np.concatenate([moves.chances * z, np.full(size, 1 - z), SYMBOLIC.full(1, 1)])
-    stopped = Moves.merged(SYMBOLIC, rows, columns, chances, SYMBOLIC.full(size + 1, 1))
+    ends = moves.graph.starts[1:]
+    starts = np.append(moves.graph.starts + np.arange(size + 1), ends[-1] + size + 1)
+    columns = np.append(np.insert(moves.columns, ends, size), size)
+    chances = np.append(np.insert(moves.chances * z, ends, 1 - z), SYMBOLIC.full(1, 1))
+    stopped = Moves.from_chances(SYMBOLIC, Graph(starts, columns), chances)
     return System(stopped, np.append(inside, False))

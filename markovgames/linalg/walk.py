@@ -10,7 +10,6 @@ import numpy as np
 from flint import fmpz
 
 from markovgames.errors import TooLargeError, brief
-from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.powers import Powers
 from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, USE_FLOATS, Array, Scaled, integers
@@ -34,7 +33,8 @@ class Walk:
     def __init__(self, moves: Moves, start: Array, columns: Array | None = None) -> None:
         self._moves, self._kind, self._start = moves, moves.kind, start
         self._columns = self._kind.full((len(moves), 0), 0) if columns is None else columns
-        self._history: list[Array] = []  # what `read` gives at the first steps
+        self._history: list[Any] = []  # the readings at the first `_kept` steps
+        self._kept = (MOST_STEPS + 1 if self._kind == FLOAT else 4096) * (columns is not None)
         self._step, self._vectors = -1, self.vectors()
         self._current = Scaled(start)
 
@@ -42,14 +42,13 @@ class Walk:
         return Walk, (self._moves, self._start, self._columns)
 
     def vectors(self) -> Iterator[Scaled]:
-        """Yield the distribution after 0, 1, 2, ... steps."""
+        """Yield the distribution after 0, 1, 2, ... steps. Exact ones are in integers."""
         if self._kind == EXACT:
             yield from _exact_vectors(self._moves, self._start)
-        forward = self._moves.sparse().T.tocsr().dot if self._kind == FLOAT else self._moves.forward
         vector = self._start
         while True:
             yield Scaled(vector)
-            vector = forward(vector)
+            vector = self._moves.forward(vector)
 
     def after(self, steps: int) -> Scaled:
         """Return the distribution after `steps`."""
@@ -58,7 +57,7 @@ class Walk:
             start = self._start[None, :] * self._powers.unit
             return Scaled(self._powers.advance(start, steps)[0], self._powers.unit)
         self._go_to(steps)
-        return self._current
+        return Scaled(self._kind.array(self._current.values), self._current.scale)
 
     def through(self, steps: int) -> Scaled:
         """Return the sum of the distributions after 0 to `steps` steps."""
@@ -66,7 +65,7 @@ class Walk:
         if self._prefers_squaring(moving, moving):
             return Scaled(self._powers.accumulate(self._start, steps + 1))
         total, scale = self._kind.full(len(self._start), 0), 1
-        with Progress("Stepping", moving) as progress:
+        with Progress("Stepping", moving, "steps") as progress:
             for step, vector in zip(range(moving + 1), self.vectors(), strict=False):
                 repeats = steps - moving + 1 if step == moving else 1
                 common = math.lcm(scale, int(vector.scale))
@@ -83,30 +82,49 @@ class Walk:
         if last < steps[-1]:
             clipped, back = np.unique(np.minimum(steps, last), return_inverse=True)
             return self.read(clipped)[back]
-        early = steps[steps < len(self._history)]
-        rows = [self._history[step] for step in early.tolist()]
-        late = steps[len(early) :]
+        late = steps[steps >= len(self._history)]
         if len(late):
             todo = last - self._step if late[0] >= self._step else last
             if self._prefers_squaring(last, todo, len(late)):
                 return self._read_by_squaring(steps)
-        for step in late.tolist():
-            self._go_to(step)
-            rows.append(self._reading())
-        return np.array(rows)
+            if last < self._kept:
+                self._go_to(last)
+        rows = []
+        for step in steps.tolist():
+            if step >= len(self._history):
+                self._go_to(step)
+            rows.append(self._history[step] if step < len(self._history) else self._reading())
+        if self._kind != EXACT:
+            return np.array(rows)
+        return np.array([row.values / EXACT.number(row.scale) for row in rows])
 
-    def _reading(self) -> Array:
-        return Scaled(self._current.values @ self._columns, self._current.scale).divided()
+    def _reading(self) -> Any:
+        """The products with the columns. Exact ones are left unreduced, in a `Scaled`."""
+        vector = self._current
+        if self._kind != EXACT:
+            return self._by_rows @ vector.values
+        parts = self._exact_columns
+        sums = [np.dot(vector.values[at], tops) / scale for at, tops, scale in parts]
+        return Scaled(np.array(sums, dtype=object), vector.scale)
+
+    @cached_property
+    def _by_rows(self) -> Array:
+        return self._columns.T.copy()
+
+    @cached_property
+    def _exact_columns(self) -> list[tuple[Array, Array, Any]]:
+        """Where each column is not 0, and its entries there as integers over a scale."""
+        parts = [(np.flatnonzero(column), *integers(column)) for column in self._by_rows]
+        return [(at, tops[at], EXACT.number(scale)) for at, tops, scale in parts]
 
     def _go_to(self, target: int) -> None:
         step, self._step = self._step, -2  # an interrupted generator cannot go on
         if not -1 <= step <= target:
             step, self._vectors = -1, self.vectors()
-        kept = (MOST_STEPS + 1 if self._kind == FLOAT else 4096) if self._columns.size else 0
-        with Progress("Stepping", target) as progress:
+        with Progress("Stepping", target, "steps") as progress:
             while step < target:
                 self._current, step = next(self._vectors), step + 1
-                if len(self._history) == step < kept:
+                if len(self._history) == step < self._kept:
                     self._history.append(self._reading())
                 progress.reach(step)
         self._step = step
@@ -137,25 +155,21 @@ class Walk:
         return Powers(self._moves)
 
     @cached_property
-    def _cycling(self) -> Array:
-        """The states that lie on a cycle and are not absorbing."""
-        graph = Graph.of(self._moves, stop=self._moves.absorbing)
-        return np.unique(graph.rows[graph.inner])
+    def _growth(self) -> float:
+        return growth(self._moves, self._moves.graph.cycling)
 
     @cached_property
     def _settles(self) -> Any:
         """A step from which the distribution no longer changes, or infinity."""
-        if len(self._cycling):
-            return math.inf
-        return Graph.of(self._moves).depth()
+        return math.inf if self._moves.graph.cycling.any() else self._moves.graph.depth()
 
     @cached_property
     def _fades(self) -> Any:
         """An early step by which too little is moving for a float to show, or infinity."""
-        moving = ~self._moves.absorbing
-        if self._kind == FLOAT and not Graph.of(self._moves).recurrent[moving].any():
-            most = min(MOST_STEPS // 4, _FADING_WORK // len(self._moves.rows))
-            with Progress("Stepping", most) as progress:
+        moving = ~self._moves.graph.absorbing
+        if self._kind == FLOAT and not self._moves.graph.recurrent[moving].any():
+            most = min(MOST_STEPS // 4, _FADING_WORK // len(self._moves.columns))
+            with Progress("Stepping", most, "steps") as progress:
                 for step, vector in zip(range(most), self.vectors(), strict=False):
                     if step % 64 == 0 and vector.values[moving].sum() < 1e-315:
                         return step
@@ -164,14 +178,14 @@ class Walk:
 
     def _clipped(self, steps: int) -> int:
         """Return a step that is no later than `steps`, and has the same distribution."""
-        steps = min(steps, self._settles)
+        steps = min(steps, self._settles) if steps > 20 else steps
         return (
             steps if min(self._costs(steps, steps, 1)) < _LONG_SECONDS else min(steps, self._fades)
         )
 
     def _costs(self, last: int, todo: int, reads: int) -> tuple[float, float]:
         """Estimate the seconds to reach step `last`: in `todo` single steps, and by squaring."""
-        size, entries, levels = len(self._moves), len(self._moves.rows), last.bit_length()
+        size, entries, levels = len(self._moves), len(self._moves.columns), last.bit_length()
         products = levels * size**3 + reads * min(levels, 2 + levels - reads.bit_length()) * size**2
         if self._kind == SYMBOLIC:
             return (1e-6 * entries * last**2 if last <= MOST_STEPS else math.inf), math.inf
@@ -181,8 +195,7 @@ class Walk:
         else:
             words = getattr(self._kind, "digits", 0) / 19 + 1
             if self._kind == EXACT:
-                rate = growth(self._moves, self._cycling)
-                words += min(last, 10**18) * rate / 64
+                words += min(last, 10**18) * self._growth / 64
             stepping = min(todo, 10**18) * (3e-5 + entries * (2e-7 + 2e-9 * words))
             squaring = 1e-4 * levels + products * (1.5e-7 if self._kind.epsilon else 1e-8)
             squaring += (size**3 + (30 * size + reads * 30) * size) * 1e-8 * words**1.3
@@ -224,10 +237,10 @@ def _exact_vectors(moves: Moves, start: Array) -> Iterator[Scaled]:
                     break
                 divisor = divisor.gcd(value)
             vector, scale = vector // divisor, scale // divisor
-        yield Scaled(EXACT.array(vector), scale)
+        yield Scaled(vector, scale)
         totals = moves.totals[active].astype(object)
         common = math.lcm(*set(totals))
-        leaving, owners = moves.leaving(active)
+        leaving, owners = moves.graph.leaving(active)
         flows = (vector[active] * (common // totals))[owners] * weights[leaving]
         vector, scale = np.full(len(vector), fmpz(0), dtype=object), scale * common
         np.add.at(vector, moves.columns[leaving], flows)

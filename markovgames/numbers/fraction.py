@@ -112,11 +112,16 @@ def simplest_fraction(x: float) -> Fraction:
         return Fraction(int(x))
     if x < 0:
         return -simplest_fraction(-x)
-    a, b = ((Fraction(x) + Fraction(math.nextafter(x, 0))) / 2).as_integer_ratio()
-    c, d = ((Fraction(x) + Fraction(math.nextafter(x, math.inf))) / 2).as_integer_ratio()
+    (a, b), (c, d) = (_halfway(x, math.nextafter(x, side)) for side in (0, math.inf))
     # Expand the open interval (a/b, c/d) as a continued fraction until it holds an integer.
     p0, q0, p1, q1 = 0, 1, 1, 0
     while ((whole := a // b) + 1) * d >= c:
         p0, q0, p1, q1 = p1, q1, whole * p1 + p0, whole * q1 + q0
         a, b, c, d = d, c - whole * d, b, a - whole * b
     return Fraction((whole + 1) * p1 + p0, (whole + 1) * q1 + q0)
+
+
+def _halfway(x: float, y: float) -> tuple[int, int]:
+    (a, b), (c, d) = x.as_integer_ratio(), y.as_integer_ratio()
+    common = max(b, d)
+    return a * (common // b) + c * (common // d), 2 * common

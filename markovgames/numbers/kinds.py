@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 from markovgames.errors import InvalidChainError, TooLargeError
 from markovgames.numbers.formula import Formula
 from markovgames.numbers.fraction import Exact
+from markovgames.progress import Progress
 
 Number: TypeAlias = Any
 """A number whose kind the input picks: a `Fraction`, a `float` or a sympy expression."""
@@ -56,6 +57,10 @@ class Kind(ABC):
     @abstractmethod
     def export(self, value: Any) -> Number:
         """Return `value` as users receive it."""
+
+    def export_ratio(self, top: Any, bottom: Any) -> Number:
+        """Return `top / bottom` as users receive it."""
+        return self.export(self.number(top) / bottom)
 
     @property
     def epsilon(self) -> Any:
@@ -112,6 +117,20 @@ class _Rational(Kind):
         value = self.number(value)
         return Exact.reduced(int(value.p), int(value.q))
 
+    def export_ratio(self, top: Any, bottom: Any) -> Number:
+        if type(top) is type(bottom) is int and 0 < bottom < 2**256:
+            common = math.gcd(top, bottom)
+            return Exact.reduced(top // common, bottom // common)
+        if type(top) is not fmpq and type(bottom) is not fmpq:
+            return self.export(fmpq(top, bottom))
+        return super().export_ratio(top, bottom)
+
+    def array(self, values: Any) -> Array:
+        if isinstance(values, np.ndarray) and values.dtype.kind == "i" and values.size > 100:
+            distinct, back = np.unique(values, return_inverse=True)
+            return super().array(distinct)[back].reshape(values.shape)
+        return super().array(values)
+
 
 class _Float(Kind):
     name = "float"
@@ -137,6 +156,9 @@ class _Float(Kind):
         if not math.isfinite(value):
             raise ImpreciseError
         return float(value)
+
+    def export_ratio(self, top: Any, bottom: Any) -> Number:
+        return top / bottom
 
 
 @dataclass(frozen=True)
@@ -192,6 +214,9 @@ class _Symbolic(Kind):
     def number(self, value: Any) -> Any:
         return Formula.of(value)
 
+    def export_ratio(self, top: Any, bottom: Any) -> Number:
+        return self.export(top if bottom == 1 else self.number(top) / bottom)
+
     def export(self, value: Any) -> Number:
         return value if hasattr(value, "free_symbols") else Formula.of(value).expression()
 
@@ -223,7 +248,7 @@ def reliably(kind: Kind, work: Callable[[Kind], T]) -> T:
     """Return `work(kind)`, or for floats the first of `work(wider kind)` that is precise."""
     for attempt in (FLOAT, *WIDE) if kind == FLOAT else (kind,):
         try:
-            with attempt.context():
+            with attempt.context(), Progress("Solving"):
                 return work(attempt)
         except OUT_OF_RANGE:
             if not attempt.epsilon:

@@ -2,8 +2,8 @@
 
 import math
 import numbers
-import operator
 import re
+import struct
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -17,7 +17,7 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, brief
 from markovgames.numbers.formula import Formula, read_formula, sign_of
-from markovgames.numbers.fraction import simplest_fraction
+from markovgames.numbers.fraction import Exact, simplest_fraction
 from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Kind
 
 _DECIMAL = r"(?:\d{1,4000}\.?\d{0,4000}|\.\d{1,4000})(?:[eE][+-]?\d{1,4})?"
@@ -26,6 +26,7 @@ _TEXT = re.compile(rf"([+-]?)\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})|(%))?")
 ROUNDING = 1e-9
 """How far from 1 a row of floats may sum."""
 
+_RUN = 4096
 _ROUNDING_BY_TYPE: dict[type, float] = {np.float32: 1e-6, np.float16: 1e-3}
 
 
@@ -120,6 +121,10 @@ class Column:
     bottoms: Array
     rounding: float = ROUNDING
 
+    def at(self, kept: Array) -> "Column":
+        """Return the numbers in the mask `kept`."""
+        return Column(self.kind, self.tops[kept], self.bottoms[kept], self.rounding)
+
     def to(self, kind: Kind) -> Array:
         """Return the numbers as an array of `kind`."""
         if kind == FLOAT and self.tops.dtype == object:
@@ -128,26 +133,28 @@ class Column:
 
 
 def parse_all(values: Sequence[Any] | Array, place: Callable[[int], str]) -> Column:
-    """Read many numbers into their common kind. `place(i)` names the i-th in an error."""
+    """Read many numbers into their common kind. `place(i)` names the i-th in an error.
+
+    An array of floats is not copied.
+    """
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
         types: set[type] = {values.dtype.type}
     else:
         types = set(map(type, values))
     rounding = max((_ROUNDING_BY_TYPE.get(t, ROUNDING) for t in types), default=ROUNDING)
-    ones = np.ones(len(values), dtype=np.int64)
+    ones = np.broadcast_to(np.int64(1), len(values))
     if all(issubclass(t, int | np.integer | np.bool_) for t in types):
-        return Column(EXACT, _packed(values), ones)
-    if types <= {int, Fraction}:
-        tops, bottoms = (
-            _packed(list(map(operator.attrgetter(part), values)))
-            for part in ("numerator", "denominator")
-        )
+        plain = types == {int} or isinstance(values, np.ndarray)
+        return Column(EXACT, _integers(values if plain else [*map(int, values)]), ones)
+    if types <= {int, Fraction, Exact}:
+        tops = _integers([value if type(value) is int else value._numerator for value in values])
+        bottoms = _integers([1 if type(value) is int else value._denominator for value in values])
         if tops.dtype != bottoms.dtype:
             tops, bottoms = tops.astype(object), bottoms.astype(object)
         return Column(EXACT, tops, bottoms)
     if all(issubclass(t, int | float | np.floating) for t in types):
-        with suppress(OverflowError):  # the slow way below names the entry at fault
-            floats = np.array(values, dtype=float)
+        with suppress(struct.error):  # the slow way below names the entry at fault
+            floats = packed(values, "d")
             for i in np.flatnonzero(~np.isfinite(floats))[:1].tolist():
                 parse(float(floats[i]), partial(place, i))
             return Column(FLOAT, floats, ones, rounding)
@@ -188,13 +195,24 @@ def _as_floats(parsed: list[Any], place: Callable[[int], str]) -> Array:
     return np.array(parsed, dtype=float)
 
 
-def _packed(values: Sequence[Any] | Array) -> Array:
-    if isinstance(values, np.ndarray) and values.dtype == np.uint64:
+def _integers(values: Sequence[Any] | Array) -> Array:
+    if isinstance(values, np.ndarray) and values.dtype.kind in "uO":
         values = values.tolist()
     try:
-        return np.array(values, dtype=np.int64)
-    except OverflowError:
+        return packed(values, "q")
+    except struct.error:
         return np.array([int(value) for value in values], dtype=object)
+
+
+def packed(values: Sequence[Any] | Array, code: str) -> Array:
+    """Convert to an array of this type code. `struct` reads a list twice as fast as numpy."""
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return values.astype(code, copy=False)
+    array = np.empty(len(values), code)
+    for first in range(0, len(values), _RUN):
+        part = values[first : first + _RUN]
+        struct.Struct(f"{len(part)}{code}").pack_into(array.data, first * array.itemsize, *part)
+    return array
 
 
 def is_negative(number: Any) -> bool:

@@ -1,12 +1,14 @@
 """An array of answers on its way to the user."""
 
 import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from markovgames.errors import TooLargeError
 from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, Number, Scaled
+from markovgames.progress import Progress
 
 
 class Readout:
@@ -31,30 +33,45 @@ class Readout:
         self._scales = np.broadcast_to(scale, values.shape)
 
     def __getitem__(self, index: Any) -> Number:
-        if self._infinite[index]:
+        if self._infinite.item(index):
             return self.kind.infinity
+        return self.kind.export_ratio(self._values.item(index), self._scales.item(index))
+
+    def __iter__(self) -> Iterator[Number]:
+        """Yield the entries of a vector. Exact ones are reduced as their turn comes."""
         if self.kind == FLOAT:
-            return self._values.item(index)
-        return self.kind.export(self._values[index] / self._scales[index])
+            return iter(list(self.array().tolist()))
+        return map(self.__getitem__, range(len(self._values)))
 
     def array(self) -> Array:
         """Return a new array: of floats, or of exact numbers as objects."""
         if self.kind == FLOAT:
             return np.where(self._infinite, math.inf, self._values)
-        entries = (self[index] for index in np.ndindex(self._values.shape))
-        return np.fromiter(entries, object, self._values.size).reshape(self._values.shape)
+        return self._each(
+            self.kind.export_ratio, np.full(self._values.shape, self.kind.infinity, object)
+        )
 
     def floats(self) -> Array:
         """Return a new array of the nearest floats. Formulas stay as they are."""
         if self.kind != EXACT:
             return self.array()
-        result = np.full(self._values.shape, math.inf)
-        finite = ~self._infinite
-        pairs = zip(self._values[finite], map(self.kind.number, self._scales[finite]), strict=True)
         try:
-            result[finite] = [int(a.p * b.q) / int(a.q * b.p) for a, b in pairs]
+            return self._each(_nearest, np.full(self._values.shape, math.inf))
         except OverflowError:
             raise TooLargeError(
                 "An entry is too large for a float. Pass `exact=True` to keep the fractions."
             ) from None
+
+    def _each(self, read: Callable[[Any, Any], Any], result: Array) -> Array:
+        finite = ~self._infinite
+        entries = []
+        with Progress("Reading", int(finite.sum()), "entries") as progress:
+            for top, bottom in zip(self._values[finite], self._scales[finite], strict=True):
+                entries.append(read(top, bottom))
+                progress.done += 1
+        result[finite] = np.fromiter(entries, result.dtype, len(entries))
         return result
+
+
+def _nearest(a: Any, b: Any) -> float:
+    return int(a.numerator * b.denominator) / int(a.denominator * b.numerator)

@@ -5,6 +5,7 @@ from typing import Any
 
 from markovgames.errors import TooLargeError
 from markovgames.numbers.kinds import FLOAT, OUT_OF_RANGE, WIDE, Kind
+from markovgames.progress import Progress
 
 Comparison = Callable[[Kind], tuple[Any, Any]]
 
@@ -35,24 +36,39 @@ def at_least(kind: Kind, sides: Comparison, *, roughly: bool = False) -> bool:
     raise refusal or TooLargeError("Two numbers are too close to compare at 4,000 digits.")
 
 
-def first_step(kind: Kind, sides: Callable[[int, Kind], tuple[Any, Any]], least: int = 0) -> int:
+def first_step(
+    kind: Kind, sides: Callable[[int, Kind], tuple[Any, Any]], least: int = 0, gentle: bool = False
+) -> int:
     """Return the first step `k >= least` with `a >= b`, where `a, b = sides(k, ...)`.
 
     There must be one. For a float chain, a step past 10**12 is right to 1e-12 relative.
+    A `gentle` search overshoots less, for when the cost is in the furthest step that is tried.
     """
 
     def reached(step: int, span: int) -> bool:
         roughly = kind == FLOAT and span * 10**10 < step
         return at_least(kind, lambda attempt: sides(step, attempt), roughly=roughly)
 
-    if reached(least, least):
-        return least
-    low, high = least, 1 << least.bit_length()
+    def further(step: int) -> int:
+        return step + step // 8 if gentle and 32 <= step < 10**6 else 2 * step
+
+    low, high = least, further(least) if gentle and least else 1 << least.bit_length()
+    with Progress("Searching for the step"):
+        return least if reached(least, least) else _bisected(kind, reached, further, low, high)
+
+
+def _bisected(
+    kind: Kind,
+    reached: Callable[[int, int], bool],
+    further: Callable[[int], int],
+    low: int,
+    high: int,
+) -> int:
     while True:
         try:
             if reached(high, high):
                 break
-            low, high = high, 2 * high
+            low, high = high, further(high)
         except TooLargeError:  # the doubling may have gone further than there is any need to
             if 32 * (high - low) <= high:
                 raise

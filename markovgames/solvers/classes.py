@@ -1,6 +1,7 @@
 """The communicating classes of a chain."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,10 +38,8 @@ def classify(chain: Chain) -> tuple[StateClass, ...]:
     """
     question = Question(chain)
     graph = question.graph()
-    periods = graph.periods()[graph.components]
-    return tuple(
-        StateClass(
-            StateSet(question.labels.at(part)), graph.recurrent.item(part[0]), periods.item(part[0])
-        )
-        for part in graph.classes(np.ones(len(chain), dtype=bool))
-    )
+    states, starts = graph.classes(np.ones(len(chain), dtype=bool))
+    labels, leaders = question.labels.at(states), states[starts[:-1]]
+    members = (StateSet(labels[first:last]) for first, last in pairwise(starts.tolist()))
+    periods = graph.periods()[graph.components[leaders]]
+    return tuple(map(StateClass, members, graph.recurrent[leaders].tolist(), periods.tolist()))

@@ -9,7 +9,9 @@ import numpy as np
 from markovgames.chain.chain import Chain
 from markovgames.chain.start import StartLaw
 from markovgames.errors import InvalidChainError, TooLargeError, brief
-from markovgames.linalg.moves import SMALLEST_FLOAT, Moves, positions
+from markovgames.linalg.graph import Graph
+from markovgames.linalg.indices import positions
+from markovgames.linalg.moves import SMALLEST_FLOAT, Moves
 from markovgames.numbers.kinds import FLOAT, Array, ImpreciseError
 from markovgames.solvers.question import Question
 from markovgames.solvers.reaching import Goal, chances_of
@@ -65,7 +67,7 @@ def condition(chain: Chain, to: Where, *, avoid: Where = None) -> Chain:
     rewards = None
     if chain._rewards is not None:
         rewards = np.concatenate([chain._rewards[kept], kind.full(len(ends), 0)])[order]
-    moves = Moves.from_chances(kind, rows, columns, chances, len(states))
+    moves = Moves.from_chances(kind, Graph.of(rows, columns, len(states)), chances)
     start = StartLaw(kind, place[starts], opening)
-    labels = Labels(question.labels.at(states))
+    labels = Labels(question.labels.at(states), distinct=True)
     return Chain(labels, moves, start, goal.targets[states], rewards, chain._shared)

@@ -38,7 +38,7 @@ from markovgames.solvers.seen import Seen
 from markovgames.solvers.summation import summed_moment, summed_variance
 from markovgames.solvers.targets import Targets
 from markovgames.values.labels import Start, Where
-from markovgames.values.random_time import AFTER, RandomTime, Support
+from markovgames.values.random_time import AFTER, RandomTime
 
 MOST_WORK = 2 * 10**13
 """The most multiply-adds for a mean on this machine. An executor may take a thousand times more."""
@@ -49,6 +49,7 @@ MOST_TARGETS = 16
 MOST_PLAYERS = 1000
 
 _FEW = 6  # targets, for which the general method is quicker than loading the compiler
+_QUICK = 20_000  # states times sets, up to which that holds
 _KEPT = 12  # targets, for which the time of every set is kept
 _STEPPING_WORK = 2 * 10**12
 _USE_BOUNDS = "`cover_bounds` brackets the mean in seconds."
@@ -101,32 +102,6 @@ def cover_time(
     return time
 
 
-class _Support(Support):
-    """Works out its values only when they are asked for, since that can be hard."""
-
-    def __init__(self, time: "CoverTime") -> None:
-        self._time, self._singles = time, [single._support for single in time._targets.singles]
-        self.certain = all(support.certain for support in self._singles)
-
-    def _extremes(self) -> Iterator[Any]:
-        return self._time._seen.extremes(
-            max(self._time._most_steps, 10 * len(self._time._targets.moves))
-        )
-
-    @cached_property
-    def first(self) -> Any:
-        slowest = max(support.first for support in self._singles)
-        if slowest == math.inf or (self.certain and slowest == self.last):
-            return slowest
-        return next(self._extremes())
-
-    @cached_property
-    def last(self) -> Any:
-        if self.certain:
-            return max(support.last for support in self._singles)
-        return math.inf if self.first == math.inf else list(self._extremes())[1]
-
-
 class CoverTime(RandomTime):
     """The time for `players` to meet all of two or more `targets`."""
 
@@ -142,6 +117,7 @@ class CoverTime(RandomTime):
         if count > MOST_TARGETS:
             self._check_reach()
         self._kind = chosen_kind(targets.kind, exact, self._affordable, f"{count} targets")
+        self._certain = all(single._certain for single in targets.singles)
 
     def _check_reach(self) -> None:
         count, most = len(self._targets), MOST_WORK * (1 if self._executor is None else 1000)
@@ -190,9 +166,21 @@ class CoverTime(RandomTime):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_executor": None}
 
+    def _extremes(self) -> Iterator[Any]:
+        return self._seen.extremes(max(self._most_steps, 10 * len(self._targets.moves)))
+
     @cached_property
-    def _support(self) -> Support:
-        return _Support(self)
+    def _first(self) -> Any:
+        slowest = max(single._first for single in self._targets.singles)
+        if slowest == math.inf or (self._certain and slowest == self._last):
+            return slowest
+        return next(self._extremes())
+
+    @cached_property
+    def _last(self) -> Any:
+        if self._certain:
+            return max(single._last for single in self._targets.singles)
+        return math.inf if self._first == math.inf else list(self._extremes())[1]
 
     @cached_property
     def _layout(self) -> Layout:
@@ -245,7 +233,7 @@ class CoverTime(RandomTime):
     def _most_steps(self) -> int:
         """How far the law of the set seen may be stepped."""
         count, moves = len(self._targets), self._targets.moves
-        a_set = len(moves.rows) + 50 * len(moves) + 1000 * count * (self._players > 1)
+        a_set = len(moves.columns) + 50 * len(moves) + 1000 * count * (self._players > 1)
         return min(2000 if count <= 8 else 10**6, _STEPPING_WORK // (a_set << count))
 
     def _check_steps(self, steps: Any) -> None:
@@ -259,7 +247,7 @@ class CoverTime(RandomTime):
 
     def _check_horizon(self, means: int) -> None:
         """Refuse at once if some target takes so long that stepping is sure to fall short."""
-        if len(self._targets) > _KEPT and self._support.certain:
+        if len(self._targets) > _KEPT and self._certain:
             self._check_steps(
                 int(max(t.mean() for t in self._targets.singles)) * means // self._players
             )
@@ -280,7 +268,7 @@ class CoverTime(RandomTime):
     def _outlook(self, steps: Array, kind: Kind) -> Array:
         table = self._table(steps, kind)
         later = np.column_stack([table[:, AFTER], table[:, AFTER] * 0])
-        if not self._support.certain:
+        if not self._certain:
             later = self._alternating(partial(_later, steps, kind), kind, True)
         return np.column_stack([table[:, :AFTER].sum(axis=1), later])
 
@@ -299,9 +287,10 @@ class CoverTime(RandomTime):
 
     def _by_kernel(self, second: bool, kind: Kind) -> list[tuple[Any, Any]] | None:
         """One player's moments with their error estimates, where the compiled sum applies."""
-        if self._players > 1 or not self._support.certain or kind not in (FLOAT, WIDE[0]):
+        if self._players > 1 or not self._certain or kind not in (FLOAT, WIDE[0]):
             return None
-        if len(self._targets) <= _FEW or len(self._layout.states) > MOST_STATES:
+        quick = len(self._targets.moves) << len(self._targets) <= _QUICK
+        if (quick and len(self._targets) <= _FEW) or len(self._layout.states) > MOST_STATES:
             return None
         longest = 10**70 if second else 10**140  # past that, its floats could overflow
         if self._halving(kind) > longest:

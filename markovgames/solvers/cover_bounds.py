@@ -9,6 +9,7 @@ Prékopa's linear programme, equal 1 at pairs of neighbouring integers; all of t
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -60,7 +61,7 @@ def cover_bounds(
         raise TooLargeError(f"Bounds are for up to {MOST_TARGETS:,} targets, not {len(goals):,}.")
     if not len(goals):
         return Bounds(0.0, 0.0)
-    if not all(single._support.certain for single in goals.singles):
+    if not all(single._certain for single in goals.singles):
         return Bounds(math.inf, math.inf)
     rounded, law = chain.to_float(), question.start.labelled(question.labels)
     groups = [question.labels.at(np.array(group)) for group in goals.groups]
@@ -123,21 +124,20 @@ def _tour(chain: Chain, start: Start, groups: list[list[Any]]) -> Bounds:
 
 def _binomial_moments(goals: Targets, players: int) -> Bounds:
     count, size = len(goals), len(goals.moves)
-    degree = 1
+    means = np.array([_mean(single, players) for single in goals.singles])
+    room, degree = min(_MOST_ENTRIES, _MOST_WORK / (10 * means.max() + 1)), 1
     while (
         degree < min(count, 8)
-        and size * sum(math.comb(count, j + 1) for j in range(degree + 1)) <= _MOST_ENTRIES
+        and size * sum(map(partial(math.comb, count), range(1, degree + 2))) <= room
     ):
         degree += 1
-    means = np.array([_mean(single, players) for single in goals.singles])
     if size * count > 20 * _MOST_ENTRIES:
         return _widened(means.max(), means.sum())
     sets = [np.array(list(combinations(range(count), j + 1))) for j in range(degree)]
     clear = np.concatenate([~goals.masks[members].any(axis=1) for members in sets]).T.copy()
     firsts = np.cumsum([0, *map(len, sets[:-1])])
     below, above = (_polynomials(count, degree, side) for side in (False, True))
-    matrix = goals.moves.sparse().T.tocsr()
-    matrix = matrix.toarray() if size * size < 12 * matrix.nnz else matrix
+    matrix = goals.moves.stepper
     chances = FLOAT.array(goals.start.vector(size, goals.start.kind))[:, None] * clear
     lower, upper, passed = 0.0, 0.0, np.zeros(count)
     with Progress("Bracketing", unit="rounds") as progress:

@@ -14,8 +14,8 @@ import numpy as np
 
 from markovgames.chain.chain import Chain, checked
 from markovgames.chain.start import StartLaw
-from markovgames.linalg.graph import Graph
-from markovgames.linalg.moves import Moves, mask_of, positions
+from markovgames.linalg.indices import mask_of, positions
+from markovgames.linalg.moves import Moves
 from markovgames.linalg.polynomials import ratio
 from markovgames.linalg.recurrence import Recurrence
 from markovgames.linalg.system import System, discounted
@@ -33,7 +33,7 @@ from markovgames.numbers.kinds import (
 from markovgames.solvers.question import Question
 from markovgames.solvers.reaching import chances_of
 from markovgames.values.labels import Start, State, Where
-from markovgames.values.random_time import AFTER, Origin, RandomTime, Support
+from markovgames.values.random_time import AFTER, AT, Origin, RandomTime
 
 _ONE_GAME = (
     "These times are different questions about one chain, so in one game they share its moves. "
@@ -82,8 +82,8 @@ def origins(chain: Chain, question: Hashable) -> frozenset[Origin]:
 class HittingTime(RandomTime):
     """The time for `moves` to take `start` into the mask `targets`.
 
-    It works on the live states alone (those that play can meet on its way to a target), followed
-    by three more: lost for ever, just arrived, and arrived earlier.
+    Play goes on in the *live* states: those that it can meet on its way to a target. The others
+    absorb, and if there are many, they are merged into two: lost for ever, and arrived.
     """
 
     def __init__(
@@ -92,36 +92,27 @@ class HittingTime(RandomTime):
         self._kind = kind
         if source is not None:
             self._origins = origins(source, np.flatnonzero(targets).tobytes())
-        graph, size = Graph.of(moves, stop=targets), len(moves)
-        live = np.flatnonzero(
-            graph.reached_from(start.mask(size)) & graph.reaching(targets) & ~targets
-        )
-        self._lost, self._just, self._earlier = range(len(live), len(live) + 3)
-        places = positions(live, size, otherwise=self._lost)
-        places[targets] = self._just
-        fixed = np.array([self._lost, self._earlier, self._earlier])
-        self._reduced, self._start = moves.regrouped(live, places, fixed), start.renamed(places)
-        self._live = np.arange(len(live) + 3) < len(live)
-        self._certain = self._lost not in self._start.states and (
-            np.count_nonzero(self._reduced.columns == self._lost) == 1
-        )
-
-    def _mask(self, *states: int) -> Array:
-        return mask_of(list(states), len(self._live))
+        graph, size = moves.graph.stopped(targets), len(moves)
+        reached, possible = graph.reached_from(start.mask(size)), graph.reaching(targets)
+        live = reached & possible & ~targets
+        self._certain, count = bool(possible[reached].all()), int(live.sum())
+        if size - count > 2 + count // 16 or not moves.graph.absorbing[~live].all():
+            places = positions(np.flatnonzero(live), size, otherwise=count)
+            places[targets] = count + 1
+            moves = moves.regrouped(np.flatnonzero(live), places, np.array([count, count + 1]))
+            start, states = start.renamed(places), np.arange(count + 2)
+            live, targets = states < count, states > count
+        self._reduced, self._start, self._live, self._targets = moves, start, live, targets
 
     @cached_property
-    def _graph(self) -> Graph:
-        graph = Graph.of(self._reduced, stop=~self._live)
-        return graph.only(graph.columns != self._lost)
+    def _first(self) -> Any:
+        steps = self._reduced.graph.distances(self._start.mask(len(self._live)))[self._targets]
+        return int(steps.min()) if np.isfinite(steps).any() else math.inf
 
     @cached_property
-    def _support(self) -> Support:
-        starts = self._start.mask(len(self._live))
-        first = self._graph.distances(starts)[self._just]
-        if first == math.inf:
-            return Support(math.inf, math.inf, False)
-        last = math.inf if self._graph.inner.any() else self._graph.depth()
-        return Support(int(first), last, self._certain)
+    def _last(self) -> Any:
+        graph = self._reduced.graph
+        return math.inf if graph.cycling.any() or self._first == math.inf else graph.depth()
 
     def _moves(self, kind: Kind) -> Any:
         return self._once(("moves", kind), lambda: self._reduced.to(kind))
@@ -136,16 +127,18 @@ class HittingTime(RandomTime):
         return np.where(mask, kind.full(1, 1), kind.full(1, 0))
 
     def _table(self, steps: Array, kind: Kind) -> Array:
-        def walk() -> Walk:
-            masks = (
-                self._mask(self._earlier),
-                self._mask(self._just),
-                self._live | self._mask(self._lost),
-            )
-            columns = self._indicator(np.column_stack(masks), kind)
-            return Walk(self._moves(kind), self._opening(kind), columns)
+        def walk() -> Walk:  # each step's row is read off the step before
+            moves, live = self._moves(kind), self._indicator(self._live, kind)
+            columns = [self._indicator(self._targets, kind), moves.into(self._targets) * live]
+            columns += [moves.into(~self._targets)]
+            return Walk(moves, self._opening(kind), np.column_stack(columns))
 
-        table: Array = self._once(("walk", kind), walk).read(steps)
+        table = kind.full((len(steps), 3), 0)
+        if steps[0] == 0:
+            start = self._opening(kind)
+            table[0, AT:] = [kind.total(start[side]) for side in (self._targets, ~self._targets)]
+        if steps[-1] > 0:
+            table[steps > 0] = self._once(("walk", kind), walk).read(steps[steps > 0] - 1)
         return table
 
     def _outlook(self, steps: Array, kind: Kind) -> Array:
@@ -154,27 +147,26 @@ class HittingTime(RandomTime):
             return np.column_stack([table[:, :AFTER].sum(axis=1), table[:, AFTER], table[:, 0] * 0])
 
         def walk() -> Walk:
-            arrived = self._indicator(self._mask(self._just, self._earlier), kind)
-            pending = self._fate(self._just, kind, NEGLIGIBLE).divided() * self._indicator(
-                self._live, kind
+            moves, live, floor = self._moves(kind), self._live, NEGLIGIBLE * 1e-8
+            won, lost = (
+                chances_of(moves, live, side & ~live, floor).divided()
+                for side in (self._targets, ~self._targets)
             )
-            columns = np.column_stack(
-                [arrived, pending, self._fate(self._lost, kind, NEGLIGIBLE).divided()]
+            arrived, pending = (
+                self._indicator(self._targets, kind),
+                won * self._indicator(live, kind),
             )
+            columns = np.column_stack([arrived, pending, lost])
             return Walk(self._moves(kind), self._opening(kind), columns)
 
         outlook: Array = self._once(("outlook", kind), walk).read(steps)
         return outlook
 
-    def _fate(self, end: int, kind: Kind, floor: float) -> Scaled:
-        """Each state's chance of coming to `end`."""
-        return chances_of(self._moves(kind), self._live, self._mask(end), floor * 1e-8)
-
     def _gains(self, order: int, kind: Kind) -> Scaled:
         """What each step adds to the moment of this order."""
         moves = self._moves(kind)
         if order == 0:
-            return Scaled(moves.into(self._mask(self._just)))
+            return Scaled(moves.into(self._targets))
         if order == 1 and self._certain:
             return Scaled(kind.full(len(moves), 1))
         lower = [self._moments(j, kind) for j in range(order)]
@@ -191,7 +183,7 @@ class HittingTime(RandomTime):
             gains = self._gains(order, kind)
             found = self._system(kind).collect(gains.values)
             if order == 0:
-                found.values[self._just] = kind.number(found.scale)
+                found.values[self._targets] = kind.number(found.scale)
             return Scaled(found.values, found.scale * gains.scale)
 
         moments: Scaled = self._once(("moments", order, kind), work)
@@ -201,7 +193,7 @@ class HittingTime(RandomTime):
         gains, start = self._gains(order, kind), self._opening(kind)
         floor = 0.0 if order else NEGLIGIBLE
         later = self._system(kind).collect_from(start, gains.values, floor) / gains.scale
-        return later if order else later + start[self._just]
+        return later if order else later + kind.total(start[self._targets])
 
     def _finite_variance(self, kind: Kind) -> Any:
         try:
@@ -219,16 +211,16 @@ class HittingTime(RandomTime):
         of that bias's sum.
         """
         moves, system, start = self._moves(FLOAT), self._system(FLOAT), self._opening(FLOAT)
-        times, firsts = self._moments(1, FLOAT).values, moves.starts[:-1]
+        times = self._moments(1, FLOAT).values
         jumps = times[moves.columns] - times[moves.rows]
         surprises = (1 + jumps) * self._live[moves.rows]
-        residual = np.add.reduceat(moves.weights * surprises, firsts)
+        residual = moves.row_sums(moves.weights * surprises)
         correction = system.collect(residual, floor=NEGLIGIBLE**0.5).values
         surprises += correction[moves.columns] - correction[moves.rows]
-        bias = abs(np.add.reduceat(moves.weights * surprises, firsts))
-        bias += 5e-16 * np.add.reduceat(moves.weights * (1 + abs(jumps)), firsts)
+        bias = abs(moves.row_sums(moves.weights * surprises))
+        bias += 5e-16 * moves.row_sums(moves.weights * (1 + abs(jumps)))
         spread = (times - times[start.argmax()]) + (correction - correction[start.argmax()])
-        variance = system.collect_from(start, np.add.reduceat(moves.weights * surprises**2, firsts))
+        variance = system.collect_from(start, moves.row_sums(moves.weights * surprises**2))
         variance += start @ (spread - start @ spread) ** 2
         drift = system.collect_from(start, 2 * bias * system.collect(bias).values)
         if drift > 1e-20 * variance:
@@ -242,23 +234,24 @@ class HittingTime(RandomTime):
 
     def _recurrence(self, insisting: bool) -> Recurrence | None:
         moves, live = self._reduced, np.flatnonzero(self._live)
-        bits, last = growth(moves, live) if self._kind == EXACT else 1, self._support.last
+        bits, last = growth(moves, live) if self._kind == EXACT else 1, self._last
+        most_bits = 10**9 if insisting else 5 * 10**6
         if last != math.inf and last * len(live) > (10**8 if insisting else 10**6):
             return None
         if last != math.inf or not len(live):
             recurrence = Recurrence.finite(last + 1 if len(live) else 1, bits)
-        elif len(live) > (1000 if insisting else 300):
+        elif len(live) > (1000 if insisting else 300) or len(live) ** 2 * bits > most_bits:
             return None
         elif self._kind == SYMBOLIC:
             start, ones = np.append(self._opening(SYMBOLIC), 0), SYMBOLIC.full(len(moves) + 1, 1)
             series = discounted(moves, self._live).collect_from(start, ones)
             recurrence = Recurrence.of_ratio(*ratio(series), bits)
         else:
-            recurrence = Recurrence.of_matrix(moves.dense()[: len(live), : len(live)], bits)
+            recurrence = Recurrence.of_moves(moves, live, bits)
         return recurrence if self._certain else recurrence.plus_constant()
 
     def _exactly(self) -> RandomTime:
         if self._kind != FLOAT:
             return self
         moves, start = self._reduced.to(SYMBOLIC), self._start.to(SYMBOLIC)
-        return HittingTime(moves, start, self._mask(self._just), SYMBOLIC)
+        return HittingTime(moves, start, self._targets, SYMBOLIC)

@@ -4,6 +4,8 @@ Each closed class has one stationary distribution. The time averages from a star
 chance of entering each class, and exist for periodic chains too.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from markovgames.chain.chain import Chain
@@ -19,15 +21,16 @@ from markovgames.values.labels import Start
 
 def only_class(question: Question, graph: Graph, what: str) -> Array:
     """Return the states of the one closed class, or explain that `what` is not unique."""
-    classes = graph.classes(graph.recurrent)
+    states, starts = graph.classes(graph.recurrent)
+    classes = [*pairwise(starts.tolist())]
     if len(classes) > 1:
-        shown = [f"{{{some(question.labels.at(part[:7]))}}}" for part in classes[:6]]
+        shown = [f"{{{some(question.labels.at(states[a:b][:7]))}}}" for a, b in classes[:6]]
         raise NotUniqueError(
             f"{what} is not unique, because the chain has {len(classes):,} closed classes: "
             f"{', '.join(shown + ['...'] * (len(classes) > 6))}. Use `long_run(chain, start=...)` "
             "for the averages from one start, or build the chain of one class."
         )
-    return classes[0]
+    return states
 
 
 def stationary(chain: Chain) -> ByState:

@@ -15,9 +15,10 @@ from markovgames.errors import InvalidChainError, TooLargeError
 from markovgames.linalg.recurrence import Factors, Recurrence, product, product_size
 from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, Kind, chosen_kind, highest
 from markovgames.numbers.parsing import whole_number
+from markovgames.progress import Progress
 from markovgames.solvers.players import Players, read_players
 from markovgames.solvers.summation import summed_moment, summed_variance
-from markovgames.values.random_time import AFTER, AT, BEFORE, RandomTime, Support
+from markovgames.values.random_time import AFTER, AT, BEFORE, RandomTime
 
 EXACT_BITS = 10**7
 """By default, an answer is exact if the terms that decide it have about this many bits in all."""
@@ -90,9 +91,11 @@ class OrderStatistic(RandomTime):
             raise TooLargeError(
                 f"A rank must be within {MOST_RANK:,} of the first or the last place."
             )
+        self._certain = sum(count for time, count in players if time._certain) >= rank
         given = highest(time._kind for time, _ in players)
         self._insisting = bool(exact) or given == SYMBOLIC
-        self._kind = chosen_kind(given, exact, self._affordable, f"{self._count:,} players")
+        with Progress("Sizing the exact answer"):
+            self._kind = chosen_kind(given, exact, self._affordable, f"{self._count:,} players")
 
     def _affordable(self, insisting: bool) -> bool:
         if self._count == 1:
@@ -154,16 +157,16 @@ class OrderStatistic(RandomTime):
         ]
 
     @cached_property
-    def _support(self) -> Support:
-        if self._count == 1:
-            return self._players[0][0]._support
-        supports = [(time._support, count) for time, count in self._players]
-        first = self._ranked([(support.first, count) for support, count in supports])
-        sure = [(support.last, count) for support, count in supports if support.certain]
-        if sum(count for _, count in sure) >= self._rank:
-            return Support(first, self._ranked(sure), True)
-        lasts = [support.last for support, _ in supports if support.first != math.inf]
-        return Support(first, math.inf if first == math.inf else max(lasts), False)
+    def _first(self) -> Any:
+        return self._ranked([(time._first, count) for time, count in self._players])
+
+    @cached_property
+    def _last(self) -> Any:
+        if self._certain:
+            return self._ranked([(time._last, n) for time, n in self._players if time._certain])
+        if self._first == math.inf:
+            return math.inf
+        return max(time._last for time, _ in self._players if time._first != math.inf)
 
     def _ranked(self, values: list[tuple[Any, int]]) -> Any:
         passed = 0

@@ -10,7 +10,8 @@ import numpy as np
 
 from markovgames.chain.chain import Chain
 from markovgames.linalg.graph import Graph
-from markovgames.linalg.moves import MOST_DENSE_ENTRIES, Moves, check_dense, mask_of, positions
+from markovgames.linalg.indices import mask_of, positions
+from markovgames.linalg.moves import MOST_DENSE_ENTRIES, Moves, check_dense
 from markovgames.linalg.passage import passage_times
 from markovgames.linalg.system import balance
 from markovgames.numbers.kinds import FLOAT, USE_FLOATS, Array, Number, Scaled
@@ -51,7 +52,7 @@ def kemeny_constant(chain: Chain) -> Number:
         inner, first = moves.within(closed), np.zeros(len(closed), dtype=int)
         shares, (total,) = balance(inner, first, floor=0.0)
         times = passage_times(inner, first[:1], np.arange(len(closed)))
-        return (shares / total * (times.values[0] / times.scale)).sum()
+        return (shares * moves.kind.array(times.values[0]) / times.scale).sum() / total
 
     return question.number(work)
 
@@ -95,10 +96,12 @@ def passages_among(question: Question, states: Array) -> Readout:
 
     def work(moves: Moves, _: Array) -> Readout:
         values, scales = moves.kind.full((count, count), 0), moves.kind.full(count, 1)
-        finite = np.eye(count, dtype=bool)
+        finite, zero = np.eye(count, dtype=bool), moves.kind.full(1, 0)
         for origins, targets, sure, times in blocks(moves):
+            if len(origins) == len(targets) == count and sure is True and (origins == states).all():
+                return Readout(moves.kind, times)
             cells = np.ix_(place[origins], place[targets])
-            values[cells], finite[cells] = np.where(sure, times.values, values[0, 0] * 0), sure
+            values[cells], finite[cells] = np.where(sure, times.values, zero), sure
             scales[place[targets]] = times.scale
         return Readout(moves.kind, Scaled(values, scales), ~finite)
 
@@ -118,11 +121,12 @@ def _gates(graph: Graph, states: Array) -> dict[int, Array]:
     """Find the transient `states` that others of them must pass, each with the mask of those."""
     if graph.recurrent[states].all():
         return {}
-    onward = graph.next_towards(graph.recurrent)[~graph.recurrent]
+    backward = graph.reversed
+    onward = backward.search(graph.recurrent)[1][~graph.recurrent]
     candidates = mask_of(onward, graph.size) & ~graph.recurrent  # a gate is on the shortest way out
     gates = {}
     for gate in states[candidates[states]].tolist():
-        sure = ~graph.only(graph.rows != gate).reaching(graph.recurrent)
+        sure = ~backward.only(backward.columns != gate).reached_from(graph.recurrent)
         if np.count_nonzero(sure[states]) > 1:
             gates[gate] = sure
     return gates
@@ -135,4 +139,4 @@ def _recycled(moves: Moves, part: Array, local: Array) -> Moves:
     rows = np.concatenate([inner.rows[:-1], np.full(size, size)])
     columns = np.concatenate([inner.columns[:-1], np.arange(size)])
     chances = np.concatenate([inner.chances[:-1], kind.full(size, 1) / size])
-    return Moves.from_chances(kind, rows, columns, chances, size + 1)
+    return Moves.from_chances(kind, Graph.of(rows, columns, size + 1), chances)

@@ -28,7 +28,7 @@ class Question:
 
     def graph(self, stop: Array | None = None) -> Graph:
         """Return the graph of the moves, where play stops at the mask `stop`."""
-        return Graph.of(self.moves, stop)
+        return self.moves.graph if stop is None else self.moves.graph.stopped(stop)
 
     def run(self, work: Callable[[Moves, Array], T]) -> T:
         """Run `work` in the question's kind, or in a wider one if floats fall short."""

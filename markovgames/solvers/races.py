@@ -18,7 +18,7 @@ from markovgames.numbers.parsing import flag
 from markovgames.solvers.order_statistics import OrderStatistic, Times
 from markovgames.solvers.players import read_players
 from markovgames.solvers.summation import Series, finite_median
-from markovgames.values.random_time import AFTER, AT, BEFORE, RandomTime, Support
+from markovgames.values.random_time import AFTER, AT, BEFORE, RandomTime
 
 MOST_SEATS = 100_000
 
@@ -148,6 +148,7 @@ class _Moves(RandomTime):
     def __init__(self, contest: Race) -> None:
         self._race, self._rounds, self._n = contest, contest._rounds, len(contest._seats)
         self._kind, self._origins = self._rounds._kind, self._rounds._origins
+        self._certain = self._rounds._certain
         self._offsets = np.minimum(
             np.arange(1, self._n + 2) if contest._turns else np.full(self._n + 1, self._n), self._n
         )
@@ -156,18 +157,22 @@ class _Moves(RandomTime):
         rounds = rounds.astype(object) if rounds.max() >= 2**62 // self._n else rounds
         return np.asarray(np.maximum((rounds[:, None] - 1) * self._n + self._offsets, 0))
 
+    def _move_in(self, rounds: Callable[[RandomTime], Any]) -> list[tuple[Any, RandomTime]]:
+        """Return the number of each seat's move in its round `rounds(time)`, with its time."""
+        times = [self._rounds._players[seat][0] for seat in self._race._seats.tolist()]
+        seats = zip(times, self._offsets.tolist(), strict=False)
+        return [(max(0, (rounds(time) - 1) * self._n + offset), time) for time, offset in seats]
+
     @cached_property
-    def _support(self) -> Support:
-        rounds = self._rounds._support
-        seats = [self._rounds._players[seat][0]._support for seat in self._race._seats.tolist()]
-        moves = [
-            [max(0, (k - 1) * self._n + offset) for k in (support.first, support.last)]
-            for support, offset in zip(seats, self._offsets.tolist(), strict=False)
-        ]
-        sure = [last for (_, last), support in zip(moves, seats, strict=True) if support.certain]
-        possible = [last for first, last in moves if first != math.inf]
-        last = min(sure) if sure else max(possible, default=math.inf)
-        return Support(min(first for first, _ in moves), last, rounds.certain)
+    def _first(self) -> Any:
+        return min(move for move, _ in self._move_in(lambda time: time._first))
+
+    @cached_property
+    def _last(self) -> Any:
+        lasts = self._move_in(lambda time: time._last)
+        if self._certain:
+            return min(move for move, time in lasts if time._certain)
+        return max((move for move, time in lasts if time._first != math.inf), default=math.inf)
 
     def _split(self, steps: Array, kind: Kind) -> tuple[Array, Array, list[Array]]:
         """Return the rounds of `steps`, and their chances to end before, at and after each."""

@@ -10,10 +10,11 @@ import numpy as np
 from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.linalg.graph import Graph
-from markovgames.linalg.moves import Moves, mask_of
+from markovgames.linalg.indices import mask_of
+from markovgames.linalg.moves import Moves
 from markovgames.linalg.system import System, balance
 from markovgames.numbers.formula import sign_of
-from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, ImpreciseError, Kind, Number, highest
+from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, ImpreciseError, Number, highest
 from markovgames.numbers.parsing import Column, parse_all, parse_any
 from markovgames.solvers.long_run import averages
 from markovgames.solvers.question import Question
@@ -101,8 +102,8 @@ class _Payments:
         self, chain: Chain, question: Question, paying: Array, per_state: Any, per_move: Any
     ) -> None:
         self.labels, moves = question.labels, question.moves
-        states = np.flatnonzero(paying)
-        self._moves, self._owners = moves.leaving(states)
+        self._states = states = np.flatnonzero(paying)
+        self._moves, self._owners = moves.graph.leaving(states)
         self._own: Array | None = None
         self._by_state = None if per_state is None else self._read_states(per_state, states)
         self._by_move = None if per_move is None else self._read_moves(per_move, moves)
@@ -158,22 +159,19 @@ class _Payments:
             return [_entry(pay, pair) for pair in pairs]
         return [_entry(_entry(pay, a, {}), b) for a, b in pairs]
 
-    def _per_move(self, kind: Kind) -> Array:
-        paid = kind.full(len(self._moves), 0) if self._own is None else kind.array(self._own)
-        if self._by_state is not None:
-            paid = paid + self._by_state.to(kind)[self._owners]
-        if self._by_move is not None:
-            paid = paid + self._by_move.to(kind)
-        return paid
-
     def per_step(self, moves: Moves) -> tuple[Array, Array]:
         """Return each state's mean payment on its next step, and the mean size of that payment."""
-        with np.errstate(under="raise"):
-            gains = moves.chances[self._moves] * self._per_move(moves.kind)
-        rows = moves.rows[self._moves]
-        return moves.kind.sums(rows, gains, len(moves)), moves.kind.sums(
-            rows, gains**2 if moves.kind == SYMBOLIC else abs(gains), len(moves)
-        )
+        kind = moves.kind
+        own = kind.full(len(self._states), 0) if self._by_state is None else self._by_state.to(kind)
+        if self._own is None and self._by_move is None:
+            rows, gains = self._states, own
+        else:
+            paid = kind.array(self._own) if self._by_move is None else self._by_move.to(kind)
+            with np.errstate(under="raise"):
+                gains = moves.chances[self._moves] * (paid + own[self._owners])
+            rows = self._states[self._owners]
+        sizes = gains**2 if kind == SYMBOLIC else abs(gains)
+        return kind.sums(rows, gains, len(moves)), kind.sums(rows, sizes, len(moves))
 
 
 def _entry(table: Any, key: Any, otherwise: Any = 0) -> Any:

@@ -9,6 +9,7 @@ import math
 import time
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +17,7 @@ import numpy as np
 import scipy.sparse
 
 from markovgames.numbers.kinds import Array
-from markovgames.progress import Progress
+from markovgames.progress import Progress, interruptibly
 
 Costs = Sequence[Sequence[Fraction | None]]
 
@@ -167,13 +168,15 @@ class _Programme:
         matrix = scipy.sparse.csc_array(entries, shape=(len(sets), size**2))[:, legs]
         lower = [1] * (2 * size) + [0] * len(self._cuts)
         upper = [1] * (2 * size) + [most for _, most in self._cuts]
-        result = milp(
+        solve = partial(
+            milp,
             (flat[legs] * _SCALE / unit).astype(float),
             constraints=LinearConstraint(matrix, lower, upper),
             integrality=np.ones(len(legs)),
             bounds=Bounds(0, 1),
             options={"mip_rel_gap": 0, "time_limit": min(left, 1e9)},
         )
+        result = interruptibly(solve)
         if result.x is None:
             return None, 0.0, result.status == 2  # infeasible: every circuit has been cut off
         return legs[result.x > 0.5] % size, result.mip_dual_bound, result.status == 0

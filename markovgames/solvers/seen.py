@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from markovgames.errors import TooLargeError
-from markovgames.linalg.graph import Graph
+from markovgames.linalg.moves import Moves
 from markovgames.numbers.kinds import FLOAT, Array
 from markovgames.progress import Progress
 from markovgames.solvers.targets import Targets
@@ -37,7 +37,7 @@ class Seen:
         last, walk, self._steps = int(steps[-1]), self._steps, None  # lost if it is interrupted
         if walk is None:
             walk, self._rows = self._walk(), []
-        with Progress("Stepping", last) as progress:
+        with Progress("Stepping", last, "steps") as progress:
             while len(self._rows) <= last:
                 self._rows.append(self._row(*next(walk)[:2], self._players))
                 progress.reach(len(self._rows))
@@ -51,7 +51,7 @@ class Seen:
         """
         met: dict[bytes, int] = {}
         last, players = None, min(self._players, self._count)  # more could only copy these
-        with Progress("Stepping") as progress:
+        with Progress("Stepping", unit="steps") as progress:
             for step, (stay, flows, chances) in enumerate(self._walk(structural=True)):
                 if self._row(stay, flows, players)[1] > 0:
                     if last is None:
@@ -76,11 +76,10 @@ class Seen:
         With them comes the chance of each state and set afterwards.
         """
         moves, size = self._targets.moves, len(self._targets.moves)
-        matrix = (Graph.of(moves).matrix if structural else moves.to(FLOAT).sparse()).T.tocsr()
+        possible = Moves.from_chances(FLOAT, moves.graph, np.ones(len(moves.columns)))
+        matrix = (possible if structural else moves.to(FLOAT)).stepper
         start, chances = self._targets.start, np.zeros((size, 2**self._count))
         chances[:, 0] = start.mask(size) if structural else start.vector(size, FLOAT)
-        if size * size < 12 * matrix.nnz:
-            matrix = matrix.toarray()
         for step in count():
             chances = (
                 matrix @ (np.minimum(chances, 1) if structural else chances) if step else chances

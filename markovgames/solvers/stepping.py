@@ -8,7 +8,8 @@ import numpy as np
 from markovgames.chain.chain import Chain
 from markovgames.errors import TooLargeError
 from markovgames.linalg.graph import Graph
-from markovgames.linalg.moves import Moves, positions
+from markovgames.linalg.indices import positions
+from markovgames.linalg.moves import Moves
 from markovgames.linalg.polynomials import ratio
 from markovgames.linalg.system import System, discounted
 from markovgames.linalg.walk import MOST_STEPS, Walk
@@ -102,8 +103,10 @@ def _closed_forms(question: Question, k: Any) -> ByState:
 
 
 def _within_reach(question: Question, steps: int) -> Array:
-    distances = question.graph().distances(question.sources)
-    return np.flatnonzero(distances <= min(steps, len(distances)))
+    graph = question.graph()
+    if steps >= graph.size:
+        return np.flatnonzero(graph.reached_from(question.sources))
+    return np.flatnonzero(graph.distances(question.sources, limit=steps) <= steps)
 
 
 def _restricted(moves: Moves, reached: Array) -> Moves:
@@ -120,10 +123,11 @@ def _spread(found: Scaled, reached: Array, moves: Moves) -> Scaled:
 
 def _settled(moves: Moves, start: Array, steps: int) -> Scaled | None:
     """Answer for a step that is out of reach, if play can be shown to have settled before it."""
-    graph = Graph.of(moves)
+    graph = moves.graph
     if moves.kind != FLOAT:
         vectors = Walk(moves, start).vectors()
         early = [next(vectors) for _ in range(34 if moves.kind == EXACT else 0)][-2:]
+        early = [Scaled(EXACT.array(vector.values), vector.scale) for vector in early]
         return early[0] if early and (early[0].divided() == early[1].divided()).all() else None
     passing = ~graph.recurrent
     longest = System(moves, passing).collect(np.ones(len(moves))).values.max()
@@ -132,13 +136,13 @@ def _settled(moves: Moves, start: Array, steps: int) -> Scaled | None:
     if over > steps:
         return None
     period = math.lcm(*graph.periods()[graph.components[graph.recurrent]].tolist())
-    if period * len(moves.rows) > 10**8:
+    if period * len(moves.columns) > 10**8:
         return None
     limit = _limit(moves, start, period, steps % period)
-    if moves.absorbing[graph.recurrent].all():
+    if moves.graph.absorbing[graph.recurrent].all():
         return Scaled(limit)
-    most = min(steps, MOST_STEPS // 10, _SETTLING_WORK // len(moves.rows))
-    with Progress("Stepping", most) as progress:
+    most = min(steps, MOST_STEPS // 10, _SETTLING_WORK // len(moves.columns))
+    with Progress("Stepping", most, "steps") as progress:
         for step, vector in zip(range(most), Walk(moves, start).vectors(), strict=False):
             # A step never widens the range of the ratios to the limit.
             if (steps - step) % (8 * period) == 0:
@@ -155,8 +159,10 @@ def _limit(moves: Moves, start: Array, period: int, phase: int) -> Array:
     size, phases = len(moves), np.arange(period)[:, None]
     rows, columns = moves.rows + size * phases, moves.columns + size * ((phases + 1) % period)
     weights = np.tile(moves.weights, period)
-    clocked = Moves.from_chances(FLOAT, rows.ravel(), columns.ravel(), weights, size * period)
-    opening, graph = np.pad(start, (0, size * (period - 1))), Graph.of(clocked)
+    clocked = Moves.from_chances(
+        FLOAT, Graph.of(rows.ravel(), columns.ravel(), size * period), weights
+    )
+    opening, graph = np.pad(start, (0, size * (period - 1))), clocked.graph
     shares = averages(clocked, opening, graph, graph.reached_from(opening > 0)).divided()
     limit: Array = shares[phase * size : (phase + 1) * size] * period
     return limit

@@ -93,13 +93,13 @@ class Series:
     def to_infinity(self, first: int, order: int, scale: int = 1) -> Array:
         """Sum from `first` on. Each sum must be at most the mean of `(scale * T)**order`."""
         time, kind = self._time, self._kind
-        end, width = max(time._support.last, first) + 1, 64
+        end, width = max(time._last, first) + 1, 32
         floor = kind.number(NEGLIGIBLE) / 10 ** (0 if kind == FLOAT else 30)
         with self._progress:
             while first < end:
                 self._add(first, min(first + width, end))
                 first += width
-                width = max(width, first // 4 if first < _DIRECT else first)
+                width = max(width, first // 4 if first < 10**6 else first)
                 pending = self._outlook(first - 1)[_PENDING] if first < end else 0
                 least = max(self._total.min(), floor)
                 if pending and pending * 10**6 <= least:

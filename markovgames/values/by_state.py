@@ -1,7 +1,7 @@
 """Numbers labelled by a state, or by a pair of states."""
 
 import importlib
-from collections.abc import Iterator, Mapping
+from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import Any
 
 from markovgames.errors import InvalidChainError, brief
@@ -56,12 +56,34 @@ class ByState(_Labelled, Mapping[State, Number]):
     def __iter__(self) -> Iterator[State]:
         return iter(self._labels.states)
 
+    def values(self) -> ValuesView[Number]:
+        """Return a view of the numbers."""
+        return _Values(self)
+
+    def items(self) -> ItemsView[State, Number]:
+        """Return a view of the `(state, number)` pairs."""
+        return _Items(self)
+
     def __repr__(self) -> str:
         return listing(self)
 
     def to_pandas(self, *, exact: bool = False) -> Any:
         """Return a Series of floats. With `exact`, fractions are kept."""
         return optional("pandas").Series(self.to_numpy(exact=exact), pandas_index(self._labels))
+
+
+class _Values(ValuesView[Number]):
+    _mapping: ByState
+
+    def __iter__(self) -> Iterator[Number]:
+        return iter(self._mapping._numbers)
+
+
+class _Items(ItemsView[State, Number]):
+    _mapping: ByState
+
+    def __iter__(self) -> Iterator[tuple[State, Number]]:
+        return zip(self._mapping, self._mapping._numbers, strict=True)
 
 
 class ByPair(_Labelled):

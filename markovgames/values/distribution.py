@@ -15,7 +15,8 @@ from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
 from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Kind, Number
 from markovgames.numbers.parsing import is_negative, parse_all, parse_any
-from markovgames.values.labels import check_distinct, unhashable
+from markovgames.values.labels import unhashable
+from markovgames.values.lookalikes import check_distinct
 
 MOST_OUTCOMES = 10**7
 
@@ -123,30 +124,43 @@ class Distribution(Mapping[Any, Number]):
         Distribution({1: 2/3, 2: 1/6, 3: 1/6})
         """
         results = [*map(function, self._weights)]
+        if type(results[0]) is Distribution:
+            return self._flattened(results)
         try:
             weights = dict(zip(results, self._weights.values()))  # noqa: B905
         except TypeError:
             return self._flattened(results)
         if len(weights) < len(results):
             weights = _merge(zip(results, self._weights.values()))  # noqa: B905
-        return self._of(weights, self._total)
+        law = object.__new__(Distribution)
+        law._weights, law._total = weights, self._total
+        return law
 
     def _flattened(self, results: Sequence[Any]) -> Distribution:
-        laws = [r if isinstance(r, Distribution) else None for r in results]
-        totals = [self._total, *(law._total for law in laws if law is not None)]
-        one = common_one(totals)
-        common = math.lcm(*totals[1:]) if one is None else one
+        totals = [result._total for result in results if isinstance(result, Distribution)]
+        try:
+            one, common = None, math.lcm(*totals)
+            total = operator.index(self._total) * common
+        except TypeError:  # they are not all exact
+            one = common = total = common_one([self._total, *totals])
         weights = self._weights.values() if one is None else self._chances(one)
         pairs: list[tuple[Any, Any]] = []
-        for result, law, weight in zip(results, laws, weights, strict=True):
-            if law is None:
+        for result, weight in zip(results, weights):  # noqa: B905
+            if not isinstance(result, Distribution):
                 pairs.append((result, weight * common))
-            elif one is None:
-                share = weight * (common // law._total)
-                pairs += [(outcome, w * share) for outcome, w in law._weights.items()]
+            elif one is not None:
+                pairs += [
+                    (o, p * weight) for o, p in zip(result, result._chances(one), strict=True)
+                ]
+            elif (share := weight * common // result._total) == 1:
+                pairs += result._weights.items()
             else:
-                pairs += [(o, p * weight) for o, p in zip(law, law._chances(one), strict=True)]
-        return self._of(_merge(pairs), self._total * common if one is None else one)
+                pairs += [(outcome, w * share) for outcome, w in result._weights.items()]
+        try:
+            merged = dict(pairs)
+        except TypeError:
+            merged = {}
+        return Distribution._of(merged if len(merged) == len(pairs) else _merge(pairs), total)
 
     def _combine(self, other: Any, operation: Callable[[Any, Any], Any]) -> Distribution:
         if not isinstance(other, Distribution):
@@ -229,10 +243,13 @@ def _merge(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     first: dict[Any, Any] = {}
     for outcome, weight in pairs:
         try:
-            known = first.setdefault(outcome, outcome)
+            repeated = outcome in weights
         except TypeError:
             raise unhashable(outcome, "The outcome") from None
-        if known is not outcome:
+        if not repeated:
+            weights[outcome], first[outcome] = weight, outcome
+            continue
+        if (known := first[outcome]) is not outcome:
             check_distinct(known, outcome)
-        weights[outcome] = weights.get(outcome, 0) + weight
+        weights[outcome] += weight
     return weights

@@ -14,7 +14,7 @@ from markovgames.numbers.kinds import (
     Kind,
     positive,
 )
-from markovgames.values.random_time import AFTER, RandomTime, Support
+from markovgames.values.random_time import AFTER, RandomTime
 
 
 @dataclass(eq=False, repr=False)
@@ -25,10 +25,15 @@ class GivenFinite(RandomTime):
 
     def __post_init__(self) -> None:
         self._kind, self._origins = self._time._kind, self._time._origins
+        self._certain = True
 
     @property
-    def _support(self) -> Support:
-        return Support(self._time._support.first, self._time._support.last, True)
+    def _first(self) -> Any:
+        return self._time._first
+
+    @property
+    def _last(self) -> Any:
+        return self._time._last
 
     def _chance(self, kind: Kind) -> Any:
         return positive(self._time._moment(0, kind))

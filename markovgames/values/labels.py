@@ -1,15 +1,20 @@
 """States as labels: numbering them, and reading the ways to name a set of them."""
 
 import difflib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Set
-from itertools import chain, islice
+import operator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+from functools import cached_property, partial
+from itertools import islice, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from markovgames.errors import InvalidChainError, UnknownStateError, brief, some
-from markovgames.linalg.moves import mask_of
+from markovgames.linalg.indices import mask_of
 from markovgames.numbers.kinds import Array
+from markovgames.numbers.parsing import packed
+from markovgames.values.lookalikes import check_distinct, mistaken
 
 State: TypeAlias = Any
 """Any hashable value."""
@@ -19,8 +24,6 @@ Where: TypeAlias = Any
 
 Start: TypeAlias = Any
 """One state, or a mapping of states to chances."""
-
-_BOOLS = frozenset({bool, np.bool_})
 
 
 class StateSet(Set[Any]):
@@ -43,14 +46,27 @@ class StateSet(Set[Any]):
 
 
 class Labels:
-    """Distinct states, numbered from 0."""
+    """States, numbered from 0. They are checked to differ, unless known to be `distinct`."""
 
-    def __init__(self, states: Iterable[State], index: dict[State, int] | None = None) -> None:
-        self.states = tuple(states)
-        self._index = _numbered(self.states) if index is None else index
+    def __init__(self, states: Iterable[State], *, distinct: bool = False) -> None:
+        self.listed: Sequence[State] = states if isinstance(states, range) else tuple(states)
+        if not distinct:
+            self._index = _numbered(self.states)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Labels, distinct=True), (self.listed,)
+
+    @cached_property
+    def states(self) -> tuple[State, ...]:
+        """The states in order."""
+        return tuple(self.listed)
+
+    @cached_property
+    def _index(self) -> dict[State, int]:
+        return dict(zip(self.states, range(len(self)), strict=True))
 
     def __len__(self) -> int:
-        return len(self.states)
+        return len(self.listed)
 
     def __contains__(self, state: object) -> bool:
         try:
@@ -60,10 +76,12 @@ class Labels:
 
     def at(self, numbers: Array) -> list[State]:
         """Return the states with these numbers."""
-        return [self.states[i] for i in numbers.tolist()]
+        return [*map(self.listed.__getitem__, numbers.tolist())]
 
     def number(self, state: State) -> int:
         """Return the number of `state`."""
+        if type(self.listed) is range and type(state) is int and state in self.listed:
+            return self.listed.index(state)
         try:
             number = self._index[state]
         except KeyError:
@@ -78,6 +96,10 @@ class Labels:
                     "write that if you mean it."
                 )
         return number
+
+    def numbers(self, states: list[State]) -> Array:
+        """Return the number of the state that equals each of `states`, or -1."""
+        return packed([*map(self._index.get, states, repeat(-1))], "i")
 
     def mask(self, where: Where) -> Array:
         """Return the mask of the states that `where` names."""
@@ -99,7 +121,11 @@ class Labels:
 
 
 def _numbered(states: tuple[State, ...]) -> dict[State, int]:
-    index: dict[State, int] = {}
+    with suppress(TypeError):
+        index = dict(zip(states, range(len(states)), strict=True))
+        if len(index) == len(states) and not any(map(operator.ne, states, states)):
+            return index
+    index = {}
     for number, state in enumerate(states):
         try:
             first = index.setdefault(state, number)
@@ -159,37 +185,3 @@ def check_hashable(state: State, subject: str) -> None:
         hash(state)
     except TypeError:
         raise unhashable(state, subject) from None
-
-
-def mistaken(a: State, b: State) -> bool:
-    """Whether two equal labels are equal only because `True == 1` or `False == 0`."""
-    if isinstance(a, tuple) and isinstance(b, tuple):
-        return any(map(mistaken, a, b))
-    if isinstance(a, frozenset) and isinstance(b, frozenset):
-        twins = {item: item for item in b}
-        return any(mistaken(item, twins[item]) for item in a)
-    return (type(a) in _BOOLS) != (type(b) in _BOOLS)
-
-
-def check_distinct(a: State, b: State) -> None:
-    """Refuse two equal labels if one has a bool where the other has a number."""
-    if a is not b and mistaken(a, b):
-        raise InvalidChainError(
-            f"Both {brief(a)} and {brief(b)} are used as states, and Python takes them for one "
-            "key, "
-            'since True == 1 and False == 0. Use a name such as "won" in place of the bool.'
-        )
-
-
-def has_bool(states: Iterable[State]) -> bool:
-    """Whether any of `states` is or holds a bool. It looks a whole level at a time, for speed."""
-    level = list(states)
-    while level:
-        types = set(map(type, level))
-        if types & _BOOLS:
-            return True
-        nested = {kind for kind in types if issubclass(kind, tuple | frozenset)}
-        if nested != types:
-            level = [item for item in level if type(item) in nested] if nested else []
-        level = list(chain.from_iterable(level))
-    return False

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -31,21 +30,13 @@ from markovgames.numbers.kinds import (
 from markovgames.numbers.parsing import is_negative, parse, parse_all, parse_any, whole_number
 from markovgames.numbers.readout import Readout
 from markovgames.numbers.search import at_least, first_step
+from markovgames.progress import Progress
 from markovgames.values.distribution import Distribution
 from markovgames.values.steps import is_symbolic_step, read_steps, steps_array
 
 BEFORE, AT, AFTER = range(3)
 MOST_ORDER = 200
 MOST_SERIES_TERMS = 5000
-
-
-@dataclass
-class Support:
-    """The least and greatest finite values (`inf` if there is none), and whether one is certain."""
-
-    first: Any
-    last: Any
-    certain: bool
 
 
 class Origin(NamedTuple):
@@ -76,11 +67,18 @@ class RandomTime(ABC):
     # A subclass supplies these, and the abstract methods. Each of those is asked for its answer in
     # a given kind: the time's own, or one that rounds.
     _kind: Kind
+    _certain: bool  # whether the time is sure to be finite
     _origins: frozenset[Origin] = frozenset()
 
     @property
     @abstractmethod
-    def _support(self) -> Support: ...
+    def _first(self) -> Any:
+        """The least finite value, or `inf` if there is none."""
+
+    @property
+    @abstractmethod
+    def _last(self) -> Any:
+        """The greatest finite value, or `inf` if there is none."""
 
     @abstractmethod
     def _table(self, steps: Array, kind: Kind) -> Array:
@@ -120,9 +118,9 @@ class RandomTime(ABC):
         return {name: value for name, value in vars(self).items() if name != "_known"}
 
     def _moment(self, order: int, kind: Kind) -> Any:
-        if self._support.certain and order == 0:
+        if self._certain and order == 0:
             return kind.number(1)
-        if not self._support.certain and self._support.first == math.inf:
+        if not self._certain and self._first == math.inf:
             return kind.number(0)
         return self._once(("moment", order, kind), lambda: self._finite_moment(order, kind))
 
@@ -131,7 +129,7 @@ class RandomTime(ABC):
             return self._once(("variance", kind), lambda: self._finite_variance(kind))
         except ImpreciseError:
             # No number of digits can show that a variance is 0.
-            if self._support.last != math.inf and self._support.first == self._support.last:
+            if self._last != math.inf and self._first == self._last:
                 return kind.number(0)
             raise
 
@@ -171,17 +169,17 @@ class RandomTime(ABC):
         order = whole_number(order, "order")
         if order > MOST_ORDER:
             raise TooLargeError(f"Moments go up to order {MOST_ORDER}. Ask for a lower one.")
-        if not self._support.certain:
+        if not self._certain:
             return self._kind.infinity if order else self._kind.export(1)
         return self._answer(lambda kind: self._moment(order, kind))
 
     def var(self) -> Number:
         """Return the variance: `inf` unless the time is sure to be finite."""
-        return self._answer(self._variance) if self._support.certain else self._kind.infinity
+        return self._answer(self._variance) if self._certain else self._kind.infinity
 
     def std(self) -> Number:
         """Return the standard deviation: a fraction if it is one, and otherwise a float."""
-        if not self._support.certain:
+        if not self._certain:
             return self._kind.infinity
         if self._kind == SYMBOLIC:
             return self.var() ** Fraction(1, 2)
@@ -198,14 +196,14 @@ class RandomTime(ABC):
 
     def given_finite(self) -> RandomTime:
         """Return the time in those games where it is finite."""
-        if self._support.first == math.inf:
+        if self._first == math.inf:
             raise InvalidChainError(
                 "This time is never finite, so there is nothing to condition on. "
                 "Check that the target can be reached from the start."
             )
         from markovgames.values.given_finite import GivenFinite
 
-        return self if self._support.certain else GivenFinite(self)
+        return self if self._certain else GivenFinite(self)
 
     def pmf(self, k: Any) -> Number:
         """Return P(T = k)."""
@@ -247,6 +245,10 @@ class RandomTime(ABC):
         point = parse_any(z, lambda: "`z`")
         if is_negative(1 - point) or is_negative(1 + point):
             raise InvalidChainError(f"`z` is {brief(z)}. Give a symbol, or a number from -1 to 1.")
+        with Progress("Finding the generating function"):
+            return self._generating(point)
+
+    def _generating(self, point: Any) -> Number:
         top, bottom = self._exactly()._series(AT)
         upper, lower = (
             sum(c * SYMBOLIC.number(point) ** k for k, c in enumerate(part.coeffs()))
@@ -282,7 +284,8 @@ class RandomTime(ABC):
         """P(T = k) or P(T > k) for a symbol k."""
         from markovgames.linalg.closed_form import coefficient
 
-        return coefficient(*self._exactly()._series(column), k)
+        with Progress("Finding a closed form"):
+            return coefficient(*self._exactly()._series(column), k)
 
     def median(self) -> Number:
         """Return `ppf(1/2)`."""
@@ -320,7 +323,7 @@ class RandomTime(ABC):
         return step
 
     def _first_reaching(self, level: Fraction) -> Number:
-        first, last, certain = self._support.first, self._support.last, self._support.certain
+        first, last, certain = self._first, self._last, self._certain
         if level <= 0 or first == math.inf:
             return first
         if level == 1:
@@ -344,7 +347,7 @@ class RandomTime(ABC):
                 return math.inf
             if last == math.inf and at_least(self._kind, lambda kind: in_the_end(kind)[::-1]):
                 return math.inf
-        return first_step(self._kind, at_step, first)
+        return first_step(self._kind, at_step, first, gentle=True)
 
 
 def _capped(chances: Any, kind: Kind) -> Any:

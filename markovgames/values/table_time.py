@@ -18,7 +18,7 @@ from markovgames.numbers.kinds import (
 )
 from markovgames.numbers.parsing import whole_number
 from markovgames.values.distribution import Distribution
-from markovgames.values.random_time import Origin, RandomTime, Support
+from markovgames.values.random_time import Origin, RandomTime
 from markovgames.values.steps import steps_array
 
 
@@ -33,11 +33,15 @@ class TableTime(RandomTime):
         self._steps = steps_array(step for step, _ in finite)
         self._weights = [weight for _, weight in finite] + [law._weights.get(math.inf, 0)]
         self._total = law._total
+        self._certain = not self._weights[-1]
 
     @property
-    def _support(self) -> Support:
-        steps = self._steps.tolist() or [math.inf]
-        return Support(steps[0], steps[-1], not self._weights[-1])
+    def _first(self) -> Any:
+        return int(self._steps[0]) if len(self._steps) else math.inf
+
+    @property
+    def _last(self) -> Any:
+        return int(self._steps[-1]) if len(self._steps) else math.inf
 
     def _sums(self, kind: Kind) -> tuple[Array, Array, Array]:
         """The chances, with that of never at the end; those before each; and the finite rest."""
@@ -90,7 +94,7 @@ class TableTime(RandomTime):
         finite = Recurrence.finite(
             length, math.log2(self._total) / length if self._kind == EXACT else 1
         )
-        return finite if self._support.certain else finite.plus_constant()
+        return finite if self._certain else finite.plus_constant()
 
     def _exactly(self) -> RandomTime:
         if self._kind != FLOAT:

@@ -61,7 +61,9 @@ def storm_tokens(_):
         endmodule
         label "goal" = a >= {GOAL} | b >= {GOAL};
         rewards true: 1; endrewards"""
-    return peers.fraction(peers.storm_value(peers.prism_model(program, stormpy.Rational, peers.MEAN)))
+    return peers.fraction(
+        peers.storm_value(peers.prism_model(program, stormpy.Rational, peers.MEAN))
+    )
 
 
 def line_with_a_die(_):

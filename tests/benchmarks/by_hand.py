@@ -54,7 +54,9 @@ def _sympy_solver(rows, inside, transposed):
     A = sympy.Matrix([[int(a == b) - rows[a].get(b, 0) for b in inside] for a in inside])
 
     def solve(b, count):
-        left, right = (DomainMatrix.from_Matrix(m) for m in (A.T if transposed else A, sympy.Matrix(b)))
+        left, right = (
+            DomainMatrix.from_Matrix(m) for m in (A.T if transposed else A, sympy.Matrix(b))
+        )
         left, right = left.to_field().unify(right.to_field())
         return list(left.lu_solve(right).to_Matrix())[:count]
 
@@ -120,7 +122,9 @@ def steps(P):
             for state, mass in vector.items():
                 for target, chance in P[state].items():
                     after[target] = after.get(target, 0) + mass * chance
-            vector = {s: m if isinstance(m, Fraction) else sympy.expand(m) for s, m in after.items()}
+            vector = {
+                s: m if isinstance(m, Fraction) else sympy.expand(m) for s, m in after.items()
+            }
     vector, matrix = np.eye(1, size_of(P))[0], P.T.tocsr()
     while True:
         yield vector
@@ -160,9 +164,7 @@ def passages(rows):
         for target, chance in row.items():
             matrix[state, target] -= fmpq(chance.numerator, chance.denominator)
     Z = matrix.inv().tolist()
-    return [
-        [_fraction((Z[j][j] - Z[i][j]) / Z[0][j]) for j in range(size)] for i in range(size)
-    ]
+    return [[_fraction((Z[j][j] - Z[i][j]) / Z[0][j]) for j in range(size)] for i in range(size)]
 
 
 def cover(P, targets):

@@ -77,7 +77,11 @@ def relabelled(label):
 
 
 def _storm(case):
-    return peers.storm_value(peers.float_model(case.P)) if case.kind == FLOAT else peers.storm_mean(case.P)
+    return (
+        peers.storm_value(peers.float_model(case.P))
+        if case.kind == FLOAT
+        else peers.storm_mean(case.P)
+    )
 
 
 def _passage(case):
@@ -107,7 +111,9 @@ ON_CHAINS = [
     Call("from_rules, ints", *relabelled(int)),
     Call("from_rules, tuples", *relabelled(lambda s: (s // 100, s % 100, "x"))),
     Call("from_rules, frozensets", *relabelled(lambda s: frozenset({s, -s - 1, "x"}))),
-    Call("chain[a, b], all", _nothing(lambda c: [c.chain[a, b] for a in c.rows for b in c.rows[a]])),
+    Call(
+        "chain[a, b], all", _nothing(lambda c: [c.chain[a, b] for a in c.rows for b in c.rows[a]])
+    ),
     Call("to_float", _nothing(lambda c: c.chain.to_float()), kinds=(EXACT,)),
     Call("to_exact", _nothing(lambda c: c.chain.to_exact()), kinds=(FLOAT,)),
     Call("subs", _nothing(lambda c: c.chain.subs({"p": Fraction(1, 3)})), kinds=(SYMBOLIC,)),
@@ -135,7 +141,12 @@ ON_CHAINS = [
         hand(lambda c: by_hand.median(c.P), ORDERED),
         ORDERED,
     ),
-    Call("absorption_time, pgf", _nothing(lambda c: time(c).pgf(sympy.Symbol("z"))), kinds=(EXACT, SYMBOLIC), heavy=True),
+    Call(
+        "absorption_time, pgf",
+        _nothing(lambda c: time(c).pgf(sympy.Symbol("z"))),
+        kinds=(EXACT, SYMBOLIC),
+        heavy=True,
+    ),
     Call(
         "return_time, mean",
         lambda c: mg.return_time(c.chain, c.last).mean(),
@@ -147,13 +158,19 @@ ON_CHAINS = [
         lambda c: first(mg.mean_hitting_times(c.chain, c.last)),
         _MEAN | hand(lambda c: by_hand.times(c.P)[0]),
     ),
-    Call("hitting_probability", lambda c: mg.hitting_probability(c.chain, c.last, avoid=middle(c)), _CHANCE),
+    Call(
+        "hitting_probability",
+        lambda c: mg.hitting_probability(c.chain, c.last, avoid=middle(c)),
+        _CHANCE,
+    ),
     Call(
         "hitting_probabilities",
         lambda c: first(mg.hitting_probabilities(c.chain, c.last, avoid=middle(c))),
         hand(lambda c: by_hand.chances(c.P, middle(c))[0]),
     ),
-    Call("absorption_probabilities", _nothing(lambda c: first(mg.absorption_probabilities(c.chain)))),
+    Call(
+        "absorption_probabilities", _nothing(lambda c: first(mg.absorption_probabilities(c.chain)))
+    ),
     Call("expected_reward", lambda c: mg.expected_reward(c.chain, per_state=lambda _: 1), _MEAN),
     Call(
         "expected_visits",
@@ -168,7 +185,9 @@ ON_CHAINS = [
     ),
     Call("stationary", lambda c: first(mg.stationary(c.chain)), _STATIONARY, looped=True),
     Call("long_run", lambda c: first(mg.long_run(c.chain)), _STATIONARY, looped=True),
-    Call("reward_rate", lambda c: mg.reward_rate(c.chain, per_state={0: 1}), _STATIONARY, looped=True),
+    Call(
+        "reward_rate", lambda c: mg.reward_rate(c.chain, per_state={0: 1}), _STATIONARY, looped=True
+    ),
     Call(
         "first_passage_matrix",
         _passage,
@@ -217,7 +236,13 @@ ON_CHAINS = [
         looped=True,
         heavy=True,
     ),
-    Call("cover_bounds of 10", _nothing(lambda c: mg.cover_bounds(c.chain, stops(c, 10))), kinds=ORDERED, looped=True, heavy=True),
+    Call(
+        "cover_bounds of 10",
+        _nothing(lambda c: mg.cover_bounds(c.chain, stops(c, 10))),
+        kinds=ORDERED,
+        looped=True,
+        heavy=True,
+    ),
     Call(
         "shortest_tour of 6",
         lambda c: mg.shortest_tour(c.chain, stops(c, 6)).length,
@@ -262,19 +287,55 @@ OTHERS = [  # name, the three sizes, ours and the rivals, each of which takes a 
     (
         "guess_formula, degree n",
         (1, 2, 15),
-        lambda n: mg.guess_formula(lambda k: math.comb(k + n, n), (x := sympy.Symbol("x"))).expr.subs(x, 99),
-        {"sympy": lambda n: sympy.interpolate([math.comb(k + n, n) for k in range(1, n + 2)], sympy.Symbol("x")).subs("x", 99)},
+        lambda n: mg.guess_formula(
+            lambda k: math.comb(k + n, n), (x := sympy.Symbol("x"))
+        ).expr.subs(x, 99),
+        {
+            "sympy": lambda n: sympy.interpolate(
+                [math.comb(k + n, n) for k in range(1, n + 2)], sympy.Symbol("x")
+            ).subs("x", 99)
+        },
     ),
-    ("from_pmf, quantiles", (10, 1000, 10_000), lambda n: mg.RandomTime.from_pmf([1 / n] * n).ppf(np.linspace(0.01, 0.99, 50))[0], {}),
-    ("pmf at a symbol, card flip on n", (2, 6, 20), _nothing(lambda n: CardFlip(n).rolls().pmf(sympy.Symbol("k"))), {}),
-    ("Monopoly.landing_frequencies, n sides", (3, 6, 60), _nothing(lambda n: dict(Monopoly(sides=n).landing_frequencies())), {}),
+    (
+        "from_pmf, quantiles",
+        (10, 1000, 10_000),
+        lambda n: mg.RandomTime.from_pmf([1 / n] * n).ppf(np.linspace(0.01, 0.99, 50))[0],
+        {},
+    ),
+    (
+        "pmf at a symbol, card flip on n",
+        (2, 6, 20),
+        _nothing(lambda n: CardFlip(n).rolls().pmf(sympy.Symbol("k"))),
+        {},
+    ),
+    (
+        "Monopoly.landing_frequencies, n sides",
+        (3, 6, 60),
+        _nothing(lambda n: dict(Monopoly(sides=n).landing_frequencies())),
+        {},
+    ),
     ("Monopoly.tour, n sides", (4, 6, 60), _nothing(lambda n: Monopoly(sides=n).tour()), {}),
-    ("Monopoly.rent_table, n sides", (3, 6, 60), _nothing(lambda n: Monopoly(sides=n).rent_table()), {}),
-    ("Monopoly.cover_time, n properties", (3, 10, 24), _monopoly(lambda g, n: g.cover_time(list(g.properties)[:n]).mean()), {}),
+    (
+        "Monopoly.rent_table, n sides",
+        (3, 6, 60),
+        _nothing(lambda n: Monopoly(sides=n).rent_table()),
+        {},
+    ),
+    (
+        "Monopoly.cover_time, n properties",
+        (3, 10, 24),
+        _monopoly(lambda g, n: g.cover_time(list(g.properties)[:n]).mean()),
+        {},
+    ),
     ("Monopoly.cover_bounds, n players", (1, 4, 40), _monopoly(Monopoly.cover_bounds), {}),
     ("Bingo75.calls", (1, 100, 1000), _bingo75(lambda g, n: g.calls(n).mean()), {}),
     ("Bingo75.winners", (2, 100, 1000), _bingo75(Bingo75.winners), {}),
     ("Bingo75.winning_ways", (2, 100, 1000), _bingo75(Bingo75.winning_ways), {}),
     ("Bingo90.calls", (1, 150, 1500), _bingo90(lambda g, n: g.calls(n).mean()), {}),
-    ("Bingo90.expected_profit", (2, 150, 1500), _bingo90(lambda g, n: g.expected_profit(n, 3, "53%", ties="full")), {}),
+    (
+        "Bingo90.expected_profit",
+        (2, 150, 1500),
+        _bingo90(lambda g, n: g.expected_profit(n, 3, "53%", ties="full")),
+        {},
+    ),
 ]

@@ -70,7 +70,9 @@ def setting(solver, method=None):
     environment.solver().set_linear_equation_solver_type(getattr(kinds.EquationSolverType, solver))
     if method is not None:
         environment.solver().force_soundness = True
-        environment.solver().native().method = getattr(kinds.NativeLinearEquationSolverMethod, method)
+        environment.solver().native().method = getattr(
+            kinds.NativeLinearEquationSolverMethod, method
+        )
     return environment
 
 

@@ -64,7 +64,9 @@ def grid(size):
         return side * side if side in (x, y) else max(x, 0) * side + max(y, 0)
 
     cells = (divmod(state, side) for state in range(side * side))
-    return _rolled([[cell(x + 1, y), cell(x - 1, y), cell(x, y + 1), cell(x, y - 1)] for x, y in cells])
+    return _rolled(
+        [[cell(x + 1, y), cell(x - 1, y), cell(x, y + 1), cell(x, y - 1)] for x, y in cells]
+    )
 
 
 def dense(size, seed=1):

@@ -43,7 +43,10 @@ def case_of(kind, shape, size, looped):
     rows = getattr(shapes, shape)(size)
     P = rows = shapes.looped(rows) if looped else rows
     if kind == FLOAT:
-        P, rows = shapes.sparse(rows), {s: {t: float(c) for t, c in r.items()} for s, r in rows.items()}
+        P, rows = (
+            shapes.sparse(rows),
+            {s: {t: float(c) for t, c in r.items()} for s, r in rows.items()},
+        )
     if kind == SYMBOLIC:  # every fifth state waits with chance p
         P = rows = {
             s: {t: (1 - p) * row.get(t, 0) + p * (t == s) for t in {s, *row}} if s % 5 == 0 else row
@@ -74,14 +77,19 @@ def jobs():
     """Yield each row's group, name, our call, its rivals, and the function that makes its input."""
     for kind in USUAL:
         for shape in SHAPES:
-            for step, looped, heavy in ((s, a, b) for s in range(3) for a in (0, 1) for b in (0, 1)):
+            for step, looped, heavy in (
+                (s, a, b) for s in range(3) for a in (0, 1) for b in (0, 1)
+            ):
                 usual = (USUAL_HEAVY if heavy else USUAL)[kind]
                 usual = min(usual, USUAL_HEAVY[kind]) if shape == "dense" else usual
                 size = (SMALL[kind], usual, 10 * usual)[step]
                 for call in ON_CHAINS:
                     if (call.looped, call.heavy) == (looped, heavy) and kind in call.kinds:
                         rivals = {key[0]: f for key, f in call.rivals.items() if kind in key[1:]}
-                        group, data = f"{call.name} | {kind}", partial(case_of, kind, shape, size, looped)
+                        group, data = (
+                            f"{call.name} | {kind}",
+                            partial(case_of, kind, shape, size, looped),
+                        )
                         yield group, f"{shape} {size:,}", call.ours, rivals, data
     for name, sizes, ours, rivals in OTHERS:
         for size in sizes:
@@ -92,7 +100,9 @@ def summary(group, rows):
     """Return the most seconds that a rival saves, and the group's line of the table."""
     done = [(where, mine, best) for where, mine, best in rows if not mine.failure]
     slowest = max(done, key=lambda r: r[1].seconds, default=None)
-    gaps = [(min(mine.seconds, LIMIT) - best, where, mine.seconds, best) for where, mine, best in rows]
+    gaps = [
+        (min(mine.seconds, LIMIT) - best, where, mine.seconds, best) for where, mine, best in rows
+    ]
     gap, where, ours, best = max(gaps)
     cells = [
         f"{statistics.median(r[1].seconds for r in done) * 1000:.2g}" if done else "",
