@@ -244,3 +244,12 @@ def test_a_formula_for_float_players_who_may_never_finish():
     )
     assert same(found.pgf(z), true.pgf(z))
     assert at(found.sf(k), 4) == true.sf(4)
+
+
+def test_factors_with_long_coefficients():
+    x, a, b = sympy.Symbol("x"), sympy.Rational(1, 3**90), sympy.Rational(2, 3**90)
+    first, second = (1 - x) * a + x * b, (1 - x) * a + x / 7**60
+    chain = mg.Chain.from_matrix([[1 - first, first, 0], [0, 1 - second, second], [0, 0, 1]])
+    T = mg.absorption_time(chain)
+    assert sympy.cancel(T.mean() - 1 / first - 1 / second) == 0
+    assert sympy.cancel(T.pmf(k).subs(k, 2) - first * second) == 0

@@ -68,8 +68,7 @@ def irreducible_factors(value: Any) -> list[tuple[Any, int]]:
     if isinstance(value, fmpq_poly):
         factors = value.factor()[1]
     else:
-        own, one = value.formula, value.formula.bottom.context().constant(1)
-        factors = [(_Symbolic(Formula(own.variables, f, one)), m) for f, m in own.top.factor()[1]]
+        factors = [(_Symbolic(f), m) for f, m in value.formula.factors(value.formula.top)[1]]
     return [(polynomial((f / f[0]).coeffs()), int(m)) for f, m in factors if f.degree() > 0]
 
 

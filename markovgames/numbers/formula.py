@@ -13,7 +13,7 @@ from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
 
-from flint import fmpq, fmpz, fmpz_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpz, fmpz_mpoly_ctx
 
 from markovgames.errors import InvalidChainError, brief
 from markovgames.numbers.fraction import simplest_fraction
@@ -165,9 +165,17 @@ class Formula:
         """Whether a relation between its variables, as in sqrt(2)**2 = 2, makes the bottom 0."""
         if all(variable.is_Symbol for variable in self.variables):
             return False
-        one = self.bottom.context().constant(1)
-        factors = (Formula(self.variables, factor, one) for factor, _ in self.bottom.factor()[1])
-        return any(factor.expression().equals(0) is not False for factor in factors)
+        factors = self.factors(self.bottom)[1]
+        return any(factor.expression().equals(0) is not False for factor, _ in factors)
+
+    def factors(self, part: Any) -> tuple[int, list[tuple[Formula, int]]]:
+        """Return the content and the irreducible factors of a polynomial in the same variables."""
+        ring = part.context()
+        # Over the integers, python-flint 0.9 overflows as it sorts factors with long coefficients.
+        content, found = fmpq_mpoly(part).factor()
+        integral = ((ring.from_dict({e: c.p for e, c in f.terms()}), power) for f, power in found)
+        one = ring.constant(1)
+        return int(content.p), [(Formula(self.variables, f, one), int(m)) for f, m in integral]
 
     def rational(self) -> Any:
         """Return the value as an `fmpq` if it is one, and otherwise None."""
@@ -196,13 +204,12 @@ class Formula:
             return sympy.expand(sympy.radsimp(top / bottom)) if self.size < 200 else top / bottom
         number, factors = sympy.Integer(1), []
         for part, sign in (self.top, 1), (self.bottom, -1):
-            content, parts = (
-                part.factor() if len(part) <= _MOST_FACTORED else part.term_content().factor()
-            )
-            if len(part) > _MOST_FACTORED:
-                parts = [*parts, (part / part.term_content(), 1)]
-            number *= sympy.Integer(int(content)) ** sign
-            factors += [spelled(factor) ** (sign * int(power)) for factor, power in parts]
+            cheap = part if len(part) <= _MOST_FACTORED else part.term_content()
+            content, parts = self.factors(cheap)
+            number *= sympy.Integer(content) ** sign
+            factors += [spelled(factor.top) ** (sign * power) for factor, power in parts]
+            if cheap is not part:
+                factors.append(spelled(part / cheap) ** sign)
         return sympy.Mul(number, *factors)
 
 
