@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovgames as mg
-from markovgames.linalg import digits, exact, floating, lifting, walk
+from markovgames.linalg import digits, exact, floating, frontal, lifting, walk
 from tests.benchmarks import shapes
 from tests.examples import ladder, ruin
 from tests.kinds import EXACT, FLOAT, assert_close
@@ -72,6 +72,37 @@ def test_sparse_methods_on_larger_chains(kind, monkeypatch, seed):
     sparse_methods_only(monkeypatch)
     for found, value in zip(answers(kind.convert(chain), 190), true, strict=True):
         kind.check(found, value)
+
+
+@pytest.mark.parametrize("seed", [0, 3, 21])
+def test_a_lean_first_solve_and_the_full_one_after_it(monkeypatch, seed):
+    chain = patchwork(seed)
+    true = answers(chain, 190)
+    sparse_methods_only(monkeypatch)
+    monkeypatch.setattr(frontal, "LEAN", 0)
+    monkeypatch.setattr(frontal, "STRETCH", 50)
+    for found, value in zip(answers(chain.to_float(), 190), true, strict=True):
+        FLOAT.check(found, value)
+
+
+def test_substitution_both_ways_through_an_acyclic_chain(kind):
+    rows, end = shapes.acyclic(1200), 1200
+    times, visits, longest = {end: 0}, dict.fromkeys(rows, 0) | {0: 1}, {end: 0}
+    for state in reversed(range(end)):
+        times[state] = 1 + sum(p * times[target] for target, p in rows[state].items())
+        longest[state] = 1 + max(longest[target] for target in rows[state])
+    for state in range(end):
+        for target, p in rows[state].items():
+            visits[target] += p * visits[state]
+    chain = kind.convert(mg.Chain.from_matrix(rows))
+    kind.check_all(mg.mean_hitting_times(chain, end), [times[state] for state in rows])
+    kind.check_all(mg.expected_visits(chain), [*list(visits.values())[:-1], float("inf")])
+    assert mg.absorption_time(chain).ppf(1) == longest[0]
+
+
+def test_a_recurrence_that_needs_many_primes():
+    T = mg.absorption_time(mg.Chain.from_matrix(shapes.long_fractions(8)))
+    assert mg.min_of(T, 2, exact=True).mean() + mg.max_of(T, 2, exact=True).mean() == 2 * T.mean()
 
 
 def test_a_prime_that_divides_a_pivot_is_passed_over(monkeypatch):

@@ -20,20 +20,20 @@ class Fronts(NamedTuple):
     state_starts: Array
     states: Array  # its pivots, then the later states that they touch
     upper_starts: Array
-    upper: Array  # N W12, by rows
+    upper: Array  # N W12, by rows, filled from the end; the stack of blocks grows from the start
     lower_starts: Array
     lower: Array  # N above W21 N, by columns
 
 
 @kernel
-def stack_size(children: Array, rest: Array) -> int:
-    """Return the most entries that are ever on the stack."""
+def shared_size(children: Array, rest: Array, upper: Array) -> int:
+    """Return the most entries that the stack and the factor with offsets `upper` ever hold."""
     ends = np.empty(len(rest) + 1, np.int64)
     ends[0] = depth = most = 0
     for f in range(len(rest)):
         depth += 1 - children[f]
         ends[depth] = ends[depth - 1] + rest[f] * (rest[f] + 1)
-        most = max(most, ends[depth])
+        most = max(most, ends[depth] + upper[f + 1])
     return most
 
 
@@ -41,7 +41,6 @@ def stack_size(children: Array, rest: Array) -> int:
 def factor(
     fronts: Fronts,
     source: tuple[Rows, Rows, Array],
-    stack: Array,
     stacked: Array,
     space: Array,
     local: Array,
@@ -59,7 +58,7 @@ def factor(
         m = fronts.state_starts[f + 1] - fronts.state_starts[f]
         front = space[: m * (m + 1)].reshape(m, m + 1)
         if f >= begin:
-            _assemble(fronts, source, stack, stacked, front, local, f)
+            _assemble(fronts, source, stacked, front, local, f)
             if f == end:
                 return
             _sweep_small(front, k)
@@ -71,7 +70,7 @@ def factor(
         depth = stacked[0, -1] = stacked[0, -1] + 1
         at = stacked[1, depth - 1]
         for i in range(k, m):
-            row, block = front[i, k:], stack[at:]
+            row, block = front[i, k:], fronts.upper[at:]
             for j in range(len(row)):
                 block[j] = row[j]
             at += len(row)
@@ -82,7 +81,6 @@ def factor(
 def _assemble(
     fronts: Fronts,
     source: tuple[Rows, Rows, Array],
-    stack: Array,
     stacked: Array,
     front: Array,
     local: Array,
@@ -121,7 +119,7 @@ def _assemble(
                 states[listed], local[j] = j, listed
                 listed += 1
         for i in theirs:
-            row, block = front[local[i]], stack[at:]
+            row, block = front[local[i]], fronts.upper[at:]
             for t in range(len(theirs)):
                 row[np.uint64(local[theirs[t]])] += block[t]
             row[m] += block[len(theirs)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from markovgames.linalg.elimination_tree import Tree
 from markovgames.linalg.float_method import FloatMethod
-from markovgames.linalg.front_kernels import Fronts, Rows, factor, stack_size, substitute
+from markovgames.linalg.front_kernels import Fronts, Rows, factor, shared_size, substitute
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.indices import offsets
 from markovgames.linalg.laplacian import Laplacian
@@ -49,7 +49,16 @@ class SparseFactors(FloatMethod):
 
     def _rows(self, matrix: Any) -> Rows:
         places = self._tree.place.astype(np.uint32)
-        return matrix.indptr.astype(np.int64), places.take(matrix.indices), matrix.data
+        return matrix.indptr.astype(np.int32, copy=False), places.take(matrix.indices), matrix.data
+
+    def _inner_moves(self) -> tuple[Rows, Rows]:
+        """Return the moves within components by origin, and by target those to an earlier place."""
+        graph, weights, place = self._matrix.graph, self._matrix.weights, self._tree.place
+        if not graph.inner.all():
+            graph, weights = graph.only(graph.inner), weights[graph.inner]
+        back = graph.spread(place) > place.take(graph.columns)
+        entering = graph.only(back).matrix(weights[back]).tocsc()
+        return self._rows(graph.matrix(weights)), self._rows(entering)
 
     def _solve(self, b: Array, transposed: bool) -> Array:
         tree = self._tree
@@ -72,27 +81,28 @@ class SparseFactors(FloatMethod):
 
     def _factored(self, lean: bool) -> Iterator[tuple[Fronts, Array]]:
         """Factor a stretch of fronts at a time. If `lean`, each overwrites the last one's lower."""
-        tree, pivots, sizes, graph = self._tree, self._pivots, self._sizes, self._matrix.graph
+        tree, pivots, sizes = self._tree, self._pivots, self._sizes
         states, upper, lower = offsets(sizes), offsets(pivots * tree.rest), offsets(pivots * sizes)
         stops = np.flatnonzero((pivots * sizes**2 > _BLAS_WORK) | (np.diff(lower // STRETCH) > 0))
         total, bounds = int(lower[-1]), np.r_[0, stops, len(pivots)]
         room = np.diff(lower[bounds]).max() if lean else total
         starts = lower[:-1] - lower[bounds[:-1]].repeat(np.diff(bounds)) if lean else lower
+        shared = shared_size(tree.children, tree.rest, upper)
         fronts = Fronts(
             *(tree.order, tree.first, tree.children, states, np.empty(states[-1], np.uint32)),
-            *(upper, np.empty(upper[-1]), starts, np.empty(room)),
+            *(shared - upper[1:], np.empty(shared), starts, np.empty(room)),
         )
-        inner = graph.matrix(self._matrix.weights)
-        if not graph.inner.all():
-            inner = graph.only(graph.inner).matrix(self._matrix.weights[graph.inner])
-        source = self._rows(inner), self._rows(inner.tocsc()), self._exits
-        stack = np.empty(stack_size(tree.children, tree.rest))
+        source = *self._inner_moves(), self._exits
+        del upper
         stacked = np.zeros((2, len(pivots) + 2), np.int64)
-        space, local = np.empty(sizes.max() * (sizes.max() + 1)), np.zeros(graph.size, np.int64)
+        space, local = (
+            np.empty(sizes.max() * (sizes.max() + 1)),
+            np.zeros(len(tree.order), np.int32),
+        )
         begin = 0
         with Progress("Eliminating", total, "entries") as progress:
             for f in bounds[1:].tolist():
-                factor(fronts, source, stack, stacked, space, local, begin, f, begin > 0)
+                factor(fronts, source, stacked, space, local, begin, f, begin > 0)
                 yield fronts, np.arange(max(begin - 1, 0), f)
                 if f < len(pivots):
                     sweep(space[: sizes[f] * (sizes[f] + 1)].reshape(sizes[f], -1), pivots[f])

@@ -52,28 +52,23 @@ def first_step(
     def further(step: int) -> int:
         return step + step // 8 if gentle and 32 <= step < 10**6 else 2 * step
 
-    low, high = least, further(least) if gentle and least else 1 << least.bit_length()
+    def bracket() -> tuple[int, int]:
+        low, high = least, further(least) if gentle and least else 1 << least.bit_length()
+        while True:
+            try:
+                if reached(high, high):
+                    return low, high
+                low, high = high, further(high)
+            except TooLargeError:  # the doubling may have gone further than there is any need to
+                if 32 * (high - low) <= high:
+                    raise
+                high = (low + high) // 2
+
     with Progress("Searching for the step"):
-        return least if reached(least, least) else _bisected(kind, reached, further, low, high)
-
-
-def _bisected(
-    kind: Kind,
-    reached: Callable[[int, int], bool],
-    further: Callable[[int], int],
-    low: int,
-    high: int,
-) -> int:
-    while True:
-        try:
-            if reached(high, high):
-                break
-            low, high = high, further(high)
-        except TooLargeError:  # the doubling may have gone further than there is any need to
-            if 32 * (high - low) <= high:
-                raise
-            high = (low + high) // 2
-    while high - low > (max(1, high // 10**12) if kind == FLOAT else 1):
-        middle = (low + high) // 2
-        low, high = (low, middle) if reached(middle, high - low) else (middle, high)
-    return high
+        if reached(least, least):
+            return least
+        low, high = bracket()
+        while high - low > (max(1, high // 10**12) if kind == FLOAT else 1):
+            middle = (low + high) // 2
+            low, high = (low, middle) if reached(middle, high - low) else (middle, high)
+        return high

@@ -33,7 +33,7 @@ MOST_TARGETS = 1000
 
 _MOST_TOUR_STOPS = 100
 _MOST_ENTRIES = 4 * 10**6  # sets times states
-_MOST_WORK = 2 * 10**9  # entries times rounds
+_MOST_WORK = 2 * 10**9  # entries times rounds; fewer if each state has many moves
 _SLACK = 1e-9  # the most that a float answer may be off
 
 
@@ -98,9 +98,8 @@ def _matthews(
     least, most = math.inf, 0.0
     holders = goals.masks.sum(axis=0)
     for mask, group in zip(goals.masks, groups, strict=True):
-        times = mean_hitting_times(chain, group).to_numpy()[
-            holders > mask
-        ]  # from the other targets
+        others = holders > mask
+        times = mean_hitting_times(chain, group).to_numpy()[others]
         least, most = min(least, times.min(initial=math.inf)), max(most, times.max(initial=0))
     first, rest = np.mean(firsts), math.fsum(1 / k for k in range(2, len(groups) + 1))
     if not rest:
@@ -125,7 +124,8 @@ def _tour(chain: Chain, start: Start, groups: list[list[Any]]) -> Bounds:
 def _binomial_moments(goals: Targets, players: int) -> Bounds:
     count, size = len(goals), len(goals.moves)
     means = np.array([_mean(single, players) for single in goals.singles])
-    room, degree = min(_MOST_ENTRIES, _MOST_WORK / (10 * means.max() + 1)), 1
+    work = _MOST_WORK / max(1, min(size / 120, len(goals.moves.columns) / size / 10))
+    room, degree = min(_MOST_ENTRIES, work / (10 * means.max() + 1)), 1
     while (
         degree < min(count, 8)
         and size * sum(map(partial(math.comb, count), range(1, degree + 2))) <= room
@@ -141,7 +141,7 @@ def _binomial_moments(goals: Targets, players: int) -> Bounds:
     chances = FLOAT.array(goals.start.vector(size, goals.start.kind))[:, None] * clear
     lower, upper, passed = 0.0, 0.0, np.zeros(count)
     with Progress("Bracketing", unit="rounds") as progress:
-        for done in range(min(20_000, _MOST_WORK // clear.size)):
+        for done in range(min(20_000, int(work) // clear.size)):
             unmet = np.minimum(chances.sum(axis=0), 1) ** players
             moments = np.add.reduceat(unmet, firsts)
             noise = 1e-14 * players * (done + size) * moments

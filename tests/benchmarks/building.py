@@ -116,6 +116,15 @@ WORKLOADS = [
         lambda step: by_hand.search(step, (0, 0), over),
     ),
     Workload(
+        "Rules to float mean, two tokens to 316",
+        "a search and scipy's LU",
+        None,
+        lambda: tokens(1 / 12),
+        mean,
+        lambda step: by_hand.mean_from_rules(step, (0, 0), over),
+        close,
+    ),
+    Workload(
         "Rules with `die(6).map`, a line of 100,000",
         "ours, with pairs",
         1 / 2,

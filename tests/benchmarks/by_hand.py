@@ -228,3 +228,19 @@ def search(step, start, over):
                     index[target] = len(states)
                     states.append(target)
     return len(states)
+
+
+def mean_from_rules(step, start, over):
+    """Search as above while listing the moves, and solve for the mean length in floats."""
+    index, states, rows, columns, chances = {start: 0}, [start], [], [], []
+    for row, state in enumerate(states):
+        if not over(state):
+            for target, chance in step(state):
+                if (column := index.get(target)) is None:
+                    column = index[target] = len(states)
+                    states.append(target)
+                rows.append(row)
+                columns.append(column)
+                chances.append(chance)
+    P = scipy.sparse.csr_array((chances, (rows, columns)), shape=(len(states), len(states)))
+    return solver(P, sorted(set(rows)))([1] * len(set(rows)), 1)[0]

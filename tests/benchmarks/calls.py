@@ -1,6 +1,5 @@
 """Every public call, with its rivals. Each gives numbers, which must agree, or else None."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -286,13 +285,11 @@ OTHERS = [  # name, the three sizes, ours and the rivals, each of which takes a 
     ),
     (
         "guess_formula, degree n",
-        (1, 2, 15),
-        lambda n: mg.guess_formula(
-            lambda k: math.comb(k + n, n), (x := sympy.Symbol("x"))
-        ).expr.subs(x, 99),
+        (1, 2, 8),
+        lambda n: mg.guess_formula(lambda k: k**n + 1, (x := sympy.Symbol("x"))).expr.subs(x, 99),
         {
             "sympy": lambda n: sympy.interpolate(
-                [math.comb(k + n, n) for k in range(1, n + 2)], sympy.Symbol("x")
+                [k**n + 1 for k in range(1, n + 2)], sympy.Symbol("x")
             ).subs("x", 99)
         },
     ),

@@ -3,6 +3,7 @@
 Each side runs in a forked process, so that its memory is its own and it can be stopped.
 """
 
+import ctypes
 import math
 import multiprocessing
 import resource
@@ -45,7 +46,8 @@ class Measure(NamedTuple):
 
 
 def close(a, b):
-    return np.allclose(np.array(a, dtype=float), np.array(b, dtype=float), rtol=1e-6, atol=1e-290)
+    """Whether two answers agree as far as the peers are right: Storm's Eigen is off by 1e-6."""
+    return np.allclose(np.array(a, dtype=float), np.array(b, dtype=float), rtol=1e-4, atol=1e-290)
 
 
 def _peak():
@@ -69,6 +71,8 @@ def _run(pipe, function, data, digest, enough):
 
 def measure(function, data, digest=lambda answer: answer, enough=3.0, limit=600.0):
     """Run `function(data)` until `enough` seconds are spent, and stop it after `limit`."""
+    if sys.platform == "linux":  # or the child could reuse freed memory, which would go uncounted
+        ctypes.CDLL(None).malloc_trim(0)
     ours, theirs = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(
         target=_run, args=(theirs, function, data, digest, enough)

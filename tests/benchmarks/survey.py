@@ -49,7 +49,9 @@ def case_of(kind, shape, size, looped):
         )
     if kind == SYMBOLIC:  # every fifth state waits with chance p
         P = rows = {
-            s: {t: (1 - p) * row.get(t, 0) + p * (t == s) for t in {s, *row}} if s % 5 == 0 else row
+            s: {t: (1 - p) * row.get(t, 0) + p * int(t == s) for t in {s, *row}}
+            if s % 5 == 0
+            else row
             for s, row in rows.items()
         }
     return Case(kind, rows, P, mg.Chain.from_matrix(rows), len(rows) - 1)
