@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.kinds import KINDS
 
+os.environ["MPLBACKEND"] = "agg"
+
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_COMMON)
 settings.register_profile("long", max_examples=int(os.getenv("EXAMPLES", "20000")), **_COMMON)

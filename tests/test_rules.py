@@ -215,3 +215,19 @@ def test_a_canonical_that_renames_its_classes():
         from_rules(
             lambda x: mg.die(6).map(lambda roll: (x + roll) % 40), 0, canonical=lambda x: x // 2
         )
+
+
+def test_a_list_may_turn_from_pairs_to_triples():
+    def step(x):
+        return [(x + 1, "1/4"), (x + 2, "1/4"), (x + 1, "1/2", 6)]
+
+    chain = mg.Chain.from_rules(step, 0, until=lambda x: x >= 2)
+    assert (chain[0, 1], chain[0, 2], mg.expected_reward(chain)) == (0.75, 0.25, 5.25)
+
+
+@pytest.mark.parametrize("inner", [mg.die(2), mg.die(3), mg.coin(0.5).map(lambda up: up + 1)])
+@pytest.mark.parametrize("shift", [1, 10])
+def test_laws_inside_a_law_flatten_whether_or_not_they_overlap(inner, shift):
+    law = mg.coin().map(lambda first: mg.die(2) if first else inner + shift)
+    for outcome in {1, 2, *(inner + shift)}:
+        assert law[outcome] == (mg.die(2).get(outcome, 0) + inner.get(outcome - shift, 0)) / F(2)

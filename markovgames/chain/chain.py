@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,18 +16,24 @@ from markovgames.chain.matrices import read_matrix
 from markovgames.chain.search import Search
 from markovgames.chain.start import StartLaw, read_law
 from markovgames.chain.substitution import Substitution
-from markovgames.errors import InvalidChainError, brief, some
+from markovgames.chain.views import plot_chain, summary, tabulated
+from markovgames.errors import InvalidChainError, brief
 from markovgames.linalg.indices import mask_of
 from markovgames.linalg.moves import Moves, check_dense
 from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Number, floats_only
 from markovgames.numbers.parsing import exact_values, whole_number
-from markovgames.values.by_state import number_pair, optional, pandas_index
+from markovgames.values.by_state import number_pair
+from markovgames.values.display import Table, Tabular
 from markovgames.values.distribution import Distribution
+from markovgames.values.extras import optional, pandas_index
 from markovgames.values.labels import Labels, Start, State, StateSet, Where
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chain:
+class Chain(Tabular):
     """A finite Markov chain with labelled states. It never changes once it is built.
 
     Build one with `from_rules` or `from_matrix`. Exact numbers (ints, fractions, decimals, and text
@@ -160,7 +166,9 @@ class Chain:
         return state in self._labels
 
     def __getitem__(self, pair: tuple[State, State]) -> Number:
-        origin, target = number_pair(self._labels, pair)
+        return self._chance(*number_pair(self._labels, pair))
+
+    def _chance(self, origin: int, target: int) -> Number:
         moves, graph = self._moves, self._moves.graph
         last = graph.starts.item(origin + 1)
         move = bisect_left(graph.columns.data, target, graph.starts.item(origin), last)
@@ -169,12 +177,17 @@ class Chain:
         return moves.kind.export_ratio(weight, moves.totals.item(origin))
 
     def __repr__(self) -> str:
-        starts = self._labels.at(self._start.states[:4])
-        start = brief(starts[0]) if len(starts) == 1 else f"among {some(starts, 3)}"
-        size = f"{len(self):,} state{'s' * (len(self) > 1)}"
-        ends = self._labels.at(np.flatnonzero(self._ends)[:7])
-        ending = f"ends {{{some(ends)}}}" if ends else "no ends"
-        return f"<Chain of {size}, {self._moves.kind.name}; start {start}; {ending}>"
+        return f"<{summary(self)}>"
+
+    def _tabulated(self) -> Table:
+        return tabulated(self)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the state diagram of up to 30 states, and return the axes.
+
+        A start is shaded, and an end has a double ring.
+        """
+        return plot_chain(self, ax)
 
     def to_float(self) -> Chain:
         """Return the chain in floats, which are faster for large chains and far steps."""

@@ -4,17 +4,21 @@ One step is one roll, and a square counts where the roll ends, after any cards. 
 `(square, doubles rolled this turn)`; in jail, the second part counts the failed tries.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError, UnknownStateError, brief, some
 from markovgames.games import monopoly_board as names
 from markovgames.games.monopoly_board import US_BOARD, Board
+from markovgames.games.monopoly_plot import plot_board
 from markovgames.games.monopoly_rents import RentTable
 from markovgames.numbers.kinds import EXACT, FLOAT, Scaled
 from markovgames.numbers.parsing import flag, whole_number
@@ -32,6 +36,9 @@ from markovgames.values.dice import die, joint
 from markovgames.values.distribution import Distribution
 from markovgames.values.labels import Labels, StateSet
 from markovgames.values.random_time import RandomTime
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Position = tuple[int, int]
 GO: Position = (0, 0)
@@ -170,10 +177,15 @@ class Monopoly:
         stops = [(place, 0) for place, square in enumerate(self.board.squares) if square.group]
         if missed := [self._names[at[0]] for at in stops if at not in self.chain]:
             raise InvalidChainError(
-                f"No turn ends on {some(missed)}, so there is no tour. Change the board or the "
-                "dice."
+                f"No turn ends on {some(missed)}, so there is no tour. "
+                "Change the board or the dice."
             )
         return shortest_tour(self.chain, stops)
+
+    def plot(self, ax: Axes | None = None, *, tour: bool = True) -> Axes:
+        """Draw the board coloured by `landing_frequencies`, with the tour, and return the axes."""
+        shares = self.landing_frequencies().to_numpy().tolist()
+        return plot_board(ax, self.board, shares, self.tour() if flag(tour, "tour") else None)
 
     def rolls_to_jail(self) -> RandomTime:
         """Return the rolls from Go until the token is first sent to Jail."""

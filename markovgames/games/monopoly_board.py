@@ -27,7 +27,7 @@ class Square:
     house: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Board:
     """The squares from Go, and the decks.
 
@@ -38,6 +38,10 @@ class Board:
     squares: tuple[Square, ...]
     chance: tuple[str | None, ...]
     community_chest: tuple[str | None, ...]
+
+    def __repr__(self) -> str:
+        decks = f"{len(self.chance)} Chance and {len(self.community_chest)} Community Chest cards"
+        return f"<Board of {len(self.squares)} squares, with {decks}>"
 
     def __post_init__(self) -> None:
         for name in "squares", "chance", "community_chest":

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from markovgames.errors import UnknownStateError, brief, some
 from markovgames.games.monopoly_board import RAILROAD, UTILITY, Board
 from markovgames.numbers.kinds import Number
-from markovgames.values.by_state import ByState, optional
+from markovgames.values.by_state import ByState
+from markovgames.values.display import MOST_LISTED, Table, Tabular, label
+from markovgames.values.extras import optional
 
 
 class Rent(NamedTuple):
@@ -19,13 +21,13 @@ class Rent(NamedTuple):
     payback: Number
 
 
-class RentTable(Mapping[tuple[str, int], Rent]):
+class RentTable(Tabular, Mapping[tuple[str, int], Rent]):
     """A `Rent` for each `(property, level)`, from one opponent in the long run.
 
     A street's level is its houses, 5 being a hotel. That of a railroad or utility is how many of
     them the owner has. Rents are as printed: there is no doubling for a whole colour group or a
-    Chance card, and a utility charges on the mean roll. The cost is the property's own price and
-    houses.
+    Chance card, and a utility charges on the mean roll. The cost is the property's own price
+    and houses.
     """
 
     def __init__(self, board: Board, shares: ByState, mean_roll: int) -> None:
@@ -51,12 +53,16 @@ class RentTable(Mapping[tuple[str, int], Rent]):
         return len(self._rows)
 
     def __repr__(self) -> str:
-        best = sorted(self._rows.items(), key=lambda item: item[1].payback)[:5]
-        lines = [
-            f"  {key}: {row.per_roll:.2f} a roll, repays {row.cost} in {row.payback:.1f} rolls"
-            for key, row in best
+        return self._tabulated(most=5).text()
+
+    def _tabulated(self, most: int = MOST_LISTED) -> Table:
+        best = sorted(self._rows.items(), key=lambda item: item[1].payback)[:most]
+        rows = [
+            [label(name), f"{level}", f"{rent}", f"{cost}", f"{per_roll:.2f}", f"{payback:.1f}"]
+            for (name, level), (rent, cost, per_roll, payback) in best
         ]
-        return "\n".join([f"RentTable of {len(self)} rows; the quickest to pay back:", *lines])
+        title = "Rents, the quickest to pay back first"
+        return Table(title, ["property", "level", *Rent._fields], rows, len(self) - len(rows))
 
     def to_pandas(self) -> Any:
         """Return a DataFrame of floats, indexed by property and level."""

@@ -11,6 +11,7 @@ import numpy as np
 from flint import fmpz
 
 _LONGEST_REPR = 400
+_LONGEST_LATEX = 120
 _FORMAT = re.compile(r".*?(?:\.(?P<places>\d+))?(?P<style>[eEfFgG%])")
 _RATIO_FORMAT = re.compile(r"(.?[<>^])?([-+ ])?([1-9]\d*)?(,)?")
 
@@ -42,8 +43,17 @@ class Exact(Fraction):
         text = str(self)
         if len(text) <= _LONGEST_REPR:
             return text
-        sizes = " over ".join(f"{len(part):,}" for part in text.lstrip("-").split("/"))
-        return f"<{self:.15g}, an exact number of {sizes} digits>"
+        return f"<{self:.15g}, an exact number of {_sizes(text)}>"
+
+    def _repr_latex_(self) -> str:
+        text, decimal = str(self), re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", f"{self:.10g}")
+        if len(text) > _LONGEST_LATEX:
+            return rf"${decimal} \quad \text{{(rounded from an exact number of {_sizes(text)})}}$"
+        if self.denominator == 1:
+            return f"${text}$"
+        sign, equal = "-" * (self < 0), "=" if Fraction(f"{self:.10g}") == self else r"\approx"
+        ratio = rf"\frac{{{abs(self.numerator)}}}{{{self.denominator}}}"
+        return rf"$\displaystyle {sign}{ratio} {equal} {decimal}$"
 
     def __format__(self, spec: str, /) -> str:
         parts = _FORMAT.fullmatch(spec)
@@ -76,6 +86,10 @@ class Exact(Fraction):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.reduced, (self.numerator, self.denominator)
+
+
+def _sizes(ratio: str) -> str:
+    return " over ".join(f"{len(part):,}" for part in ratio.lstrip("-").split("/")) + " digits"
 
 
 def _kept_exact(name: str) -> Callable[..., Any]:

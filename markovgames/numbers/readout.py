@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from markovgames.errors import TooLargeError
+from markovgames.numbers.formula import Formula
 from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, Number, Scaled
 from markovgames.progress import Progress
 
@@ -37,10 +38,16 @@ class Readout:
             return self.kind.infinity
         return self.kind.export_ratio(self._values.item(index), self._scales.item(index))
 
+    def glimpse(self, index: Any) -> Number:
+        """Return an entry to display. A long formula, which is slow to factor, is only named."""
+        value = self._values.item(index)
+        long = isinstance(value, Formula) and value.size > 60 and not self._infinite.item(index)
+        return "<a long formula>" if long else self[index]
+
     def __iter__(self) -> Iterator[Number]:
         """Yield the entries of a vector. Exact ones are reduced as their turn comes."""
         if self.kind == FLOAT:
-            return iter(list(self.array().tolist()))
+            return iter(cast(list[float], self.array().tolist()))
         return map(self.__getitem__, range(len(self._values)))
 
     def array(self) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from markovgames.chain.chain import Chain
 from markovgames.solvers.question import Question
+from markovgames.values.display import Several
 from markovgames.values.labels import StateSet
 
 
@@ -42,4 +43,4 @@ def classify(chain: Chain) -> tuple[StateClass, ...]:
     labels, leaders = question.labels.at(states), states[starts[:-1]]
     members = (StateSet(labels[first:last]) for first, last in pairwise(starts.tolist()))
     periods = graph.periods()[graph.components[leaders]]
-    return tuple(map(StateClass, members, graph.recurrent[leaders].tolist(), periods.tolist()))
+    return Several(map(StateClass, members, graph.recurrent[leaders].tolist(), periods.tolist()))

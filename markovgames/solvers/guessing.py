@@ -21,6 +21,7 @@ from markovgames.numbers.formula import Formula
 from markovgames.numbers.kinds import SYMBOLIC
 from markovgames.numbers.parsing import parse_any, whole_number
 from markovgames.progress import Progress
+from markovgames.values.display import clipped
 from markovgames.values.labels import call
 
 CHECKS = 3
@@ -51,8 +52,9 @@ class Guess:
         found = self.recurrence
         claim = self.expr if found is None else f"{found.lhs} = {found.rhs}"
         return (
-            f"Conjecture, not proved: {claim} (fitted to sizes {min(self.values)} to "
-            f"{self.checked[0] - 1}, checked on {self.checked[0]} to {self.checked[-1]})"
+            f"Conjecture, not proved: {clipped(str(claim), 1000)} (fitted to sizes "
+            f"{min(self.values)} to {self.checked[0] - 1}, "
+            f"checked on {self.checked[0]} to {self.checked[-1]})"
         )
 
 

@@ -1,8 +1,8 @@
 """The time until a chain first reaches a set of states.
 
-The distribution comes from stepping the chain. With u[r] the mean of T**r from each state (counting
-an infinite T as 0), T = 1 + T' gives u[r] = P @ sum of C(r, j) u[j] over j <= r: one solve an
-order.
+The distribution comes from stepping the chain, and each moment from one solve. With u[r] the mean
+of T**r from each state (counting an infinite T as 0), T = 1 + T' gives
+u[r] = P @ sum of C(r, j) u[j] over j <= r.
 """
 
 import math
@@ -113,6 +113,9 @@ class HittingTime(RandomTime):
     def _last(self) -> Any:
         graph = self._reduced.graph
         return math.inf if graph.cycling.any() or self._first == math.inf else graph.depth()
+
+    def _is_quick(self) -> bool:
+        return len(self._live) <= 130 and self._reduced.weights.dtype != object
 
     def _moves(self, kind: Kind) -> Any:
         return self._once(("moves", kind), lambda: self._reduced.to(kind))

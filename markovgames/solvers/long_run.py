@@ -40,7 +40,7 @@ def stationary(chain: Chain) -> ByState:
 
     >>> from markovgames import Chain
     >>> stationary(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]], ["sun", "rain"]))
-    {'sun': 5/6, 'rain': 1/6}
+    {'sun': 5/6 (0.833333), 'rain': 1/6 (0.166667)}
     """
     question = Question(chain)
     graph = question.graph()

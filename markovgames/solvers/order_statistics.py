@@ -13,7 +13,7 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, TooLargeError
 from markovgames.linalg.recurrence import Factors, Recurrence, product, product_size
-from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, Kind, chosen_kind, highest
+from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, Kind, chosen_kind, highest, reliably
 from markovgames.numbers.parsing import whole_number
 from markovgames.progress import Progress
 from markovgames.solvers.players import Players, read_players
@@ -112,6 +112,16 @@ class OrderStatistic(RandomTime):
         places = min(self._rank, self._count + 1 - self._rank)
         most = MOST_EXACT_BITS if insisting else EXACT_BITS
         return (order * places) ** 2 <= most / max(bits, 1)
+
+    def _is_quick(self) -> bool:
+        times = [time for time, _ in self._players]
+        if self._count > 12 or self._insisting or not all(time._is_quick() for time in times):
+            return False
+        if self._count == 1:
+            return True
+        if any(isinstance(time, OrderStatistic) and time._count > 1 for time in times):
+            return False
+        return reliably(FLOAT, lambda kind: bool(self._halving(kind) < 10**4))
 
     def _factors(self, insisting: bool) -> Factors | None:
         """Each player's shortest recurrence, or None if one is too costly to find."""

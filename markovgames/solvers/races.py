@@ -6,6 +6,7 @@ k, and the seats after it have not finished before k. Moving together, all the o
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +14,16 @@ import numpy as np
 
 from markovgames.errors import TooLargeError
 from markovgames.linalg.recurrence import Recurrence
-from markovgames.numbers.kinds import Array, Kind, Number, reliably
+from markovgames.numbers.kinds import SYMBOLIC, Array, Kind, Number, reliably
 from markovgames.numbers.parsing import flag
 from markovgames.solvers.order_statistics import OrderStatistic, Times
 from markovgames.solvers.players import read_players
 from markovgames.solvers.summation import Series, finite_median
+from markovgames.values.display import Several, Table, Tabular, inline
 from markovgames.values.random_time import AFTER, AT, BEFORE, RandomTime
 
 MOST_SEATS = 100_000
+_ASK = "ask for wins, tie, endless, rounds, moves"
 
 
 def race(
@@ -38,8 +41,8 @@ def race(
 
     >>> from markovgames import Chain, absorption_time
     >>> six = absorption_time(Chain.from_matrix([["5/6", "1/6"], [0, 1]]))
-    >>> race(six, n=2).wins, race(six, n=2, turns=False).tie
-    ((6/11, 5/11), 1/11)
+    >>> race(six, n=2).wins[0], race(six, n=2, turns=False).tie
+    (6/11, 1/11)
     """
     listed = (
         times if isinstance(times, RandomTime) or not hasattr(times, "__iter__") else list(times)
@@ -54,17 +57,32 @@ def race(
     return Race(OrderStatistic(players, 1, exact), np.array(seats), flag(turns, "turns"))
 
 
-class Race:
+class Race(Tabular):
     """The outcome of `race`. The chances `wins`, `tie` and `endless` sum to 1."""
 
     def __init__(self, rounds: OrderStatistic, seats: Array, turns: bool) -> None:
         self._rounds, self._seats, self._turns = rounds, seats, turns
 
     def __repr__(self) -> str:
+        facts = "; ".join(f"{name} {inline(value)}" for name, value in self._facts())
+        return f"<{self._title}: {facts or _ASK}>"
+
+    def _tabulated(self) -> Table:
+        facts = self._facts()
+        return Table.of_numbers(self._title + f": {_ASK}" * (not facts), "", facts, len(facts))
+
+    @property
+    def _title(self) -> str:
         manner = "taking turns" if self._turns else "moving together"
-        return (
-            f"<Race of {len(self._seats):,}, {manner}: ask for wins, tie, endless, rounds, moves>"
-        )
+        return f"Race of {len(self._seats):,}, {manner}"
+
+    def _facts(self) -> list[tuple[str, Number]]:
+        with suppress(TooLargeError):
+            if self._rounds._kind != SYMBOLIC and self._rounds._is_quick():
+                wins = [(f"seat {seat} wins", chance) for seat, chance in enumerate(self.wins)]
+                rest = ("tie", self.tie), ("endless", self.endless)
+                return [*wins, *(fact for fact in rest if fact[1])]
+        return []
 
     @property
     def rounds(self) -> RandomTime:
@@ -79,7 +97,7 @@ class Race:
     @property
     def wins(self) -> tuple[Number, ...]:
         """The chance that each seat, from 0, wins outright."""
-        return self._chances[:-1]
+        return Several(self._chances[:-1])
 
     @property
     def tie(self) -> Number:

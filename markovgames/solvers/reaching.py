@@ -90,7 +90,7 @@ def absorption_probabilities(chain: Chain, *, start: Start = None) -> ByState:
     >>> from markovgames import Chain
     >>> walk = Chain.from_rules(lambda x: {x - 1: "1/2", x + 1: "1/2"}, start=3, until={0, 10})
     >>> absorption_probabilities(walk)
-    {0: 7/10, 10: 3/10}
+    {0: 7/10 (0.7), 10: 3/10 (0.3)}
     """
     question, ends = Question(chain, start), np.flatnonzero(chain._ends)
     graph = question.graph(stop=chain._ends)

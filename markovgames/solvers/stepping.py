@@ -34,7 +34,7 @@ def distribution_after(chain: Chain, steps: Any, *, start: Start = None) -> BySt
 
     >>> from markovgames import Chain
     >>> distribution_after(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]]), 2)
-    {0: 43/50, 1: 7/50}
+    {0: 43/50 (0.86), 1: 7/50 (0.14)}
     """
     question = Question(chain, start)
     if is_symbolic_step(steps):

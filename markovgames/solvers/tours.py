@@ -17,13 +17,14 @@ from markovgames.numbers.parsing import flag, parse
 from markovgames.solvers.passage import passages_among
 from markovgames.solvers.question import Question
 from markovgames.solvers.salesman import shortest_circuit
+from markovgames.values.display import Table, Tabular, inline, label
 from markovgames.values.labels import State, is_predicate
 
 MOST_STOPS = 300
 
 
 @dataclass(frozen=True, repr=False)
-class Tour:
+class Tour(Tabular):
     """A route through a list of stops.
 
     Attributes
@@ -41,8 +42,18 @@ class Tour:
     optimal: bool
 
     def __repr__(self) -> str:
+        return f"<{self._title}: {some(self.order, 32)}>"
+
+    def _tabulated(self) -> Table:
+        names = [label(state) for state in self.order]
+        firsts = range(0, len(names), 10)
+        rows = [[str(first), " → ".join(names[first : first + 10])] for first in firsts]
+        return Table(self._title, ["from stop", "order"], rows)
+
+    @property
+    def _title(self) -> str:
         proof = "proved shortest" if self.optimal else "not proved shortest"
-        return f"<Tour of {self.length:.10g} steps, {proof}: {some(self.order, 32)}>"
+        return f"Tour of {inline(self.length)} steps, {proof}"
 
 
 def shortest_tour(

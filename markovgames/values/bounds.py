@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from fractions import Fraction
 
 from markovgames.numbers.kinds import Number
+from markovgames.values.display import Table, Tabular
 
 
 @dataclass(frozen=True, repr=False)
-class Bounds:
+class Bounds(Tabular):
     """The true value lies from `lower` to `upper`. `methods` has each method's own bounds."""
 
     lower: Number
@@ -22,14 +24,24 @@ class Bounds:
         return iter((self.lower, self.upper))
 
     def __repr__(self) -> str:
-        lower, upper = (
-            float(
-                Context(6, rounding).create_decimal(float(value))
-            )  # outwards, so that it stays true
-            for value, rounding in ((self.lower, ROUND_FLOOR), (self.upper, ROUND_CEILING))
-        )
         lines = [f"  {name}: {bounds}" for name, bounds in self.methods.items()]
-        return "\n".join([f"Bounds({lower:g}, {upper:g})", *lines])
+        return "\n".join([f"Bounds({', '.join(self._rounded())})", *lines])
+
+    def _tabulated(self) -> Table:
+        rows = [[name, *bounds._rounded()] for name, bounds in self.methods.items()]
+        title = "The true value is from {} to {}".format(*self._rounded())
+        return Table(title, ["method", "lower", "upper"], rows)
+
+    def _rounded(self) -> tuple[str, str]:
+        """Round outwards, so that what is shown is still true."""
+        return _directed(self.lower, ROUND_FLOOR), _directed(self.upper, ROUND_CEILING)
+
+
+def _directed(value: Number, rounding: str) -> str:
+    context = Context(6, rounding)
+    exact = isinstance(value, Fraction)
+    decimal = context.divide(*value.as_integer_ratio()) if exact else context.create_decimal(value)
+    return f"{float(decimal) if abs(decimal.adjusted()) < 300 else decimal:g}"
 
 
 class Estimate(int):

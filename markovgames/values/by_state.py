@@ -1,30 +1,30 @@
 """Numbers labelled by a state, or by a pair of states."""
 
-import importlib
+from __future__ import annotations
+
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markovgames.errors import InvalidChainError, brief
-from markovgames.numbers.kinds import Array, Number
+from markovgames.numbers.kinds import Array, Number, check_ordered
 from markovgames.numbers.readout import Readout
-from markovgames.values.distribution import listing
+from markovgames.values.display import (
+    MOST_LISTED,
+    Table,
+    Tabular,
+    counted,
+    inline,
+    listing,
+)
+from markovgames.values.extras import optional, pandas_index
 from markovgames.values.labels import Labels, State
+from markovgames.values.plots import plot_pairs, plot_values
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def optional(name: str) -> Any:
-    """Import a package that is not a required dependency."""
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(f"This needs {name}: `pip install {name}`.", name=name) from error
-
-
-def pandas_index(labels: Labels) -> Any:
-    """Return an index with one entry a state, tuples included."""
-    return optional("pandas").Index(labels.states, tupleize_cols=False)
-
-
-class _Labelled:
+class _Labelled(Tabular):
     def __init__(self, labels: Labels, numbers: Readout) -> None:
         self._labels, self._numbers = labels, numbers
 
@@ -42,6 +42,10 @@ class _Labelled:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.to_numpy().astype(dtype or float)
+
+    def _plotted(self) -> Array:
+        check_ordered(self._numbers.kind, "A plot")
+        return self.to_numpy()
 
 
 class ByState(_Labelled, Mapping[State, Number]):
@@ -65,7 +69,21 @@ class ByState(_Labelled, Mapping[State, Number]):
         return _Items(self)
 
     def __repr__(self) -> str:
-        return listing(self)
+        return listing(self._glimpses(), len(self))
+
+    def _tabulated(self) -> Table:
+        title = f"{counted(len(self), 'number')}, {self._numbers.kind.name}"
+        return Table.of_numbers(title, "", self._glimpses(), len(self))
+
+    def _glimpses(self) -> Iterator[tuple[State, Number]]:
+        return ((state, self._numbers.glimpse(i)) for i, state in enumerate(self._labels.listed))
+
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        """Draw a bar for each state, or a line through more than 200, and return the axes.
+
+        `style` goes to matplotlib.
+        """
+        return plot_values(ax, self._labels.listed, self._plotted(), style)
 
     def to_pandas(self, *, exact: bool = False) -> Any:
         """Return a Series of floats. With `exact`, fractions are kept."""
@@ -95,7 +113,16 @@ class ByPair(_Labelled):
         return self._numbers[number_pair(self._labels, pair)]
 
     def __repr__(self) -> str:
-        return f"<{len(self):,} by {len(self):,} numbers, read as [origin, target]>"
+        return self._tabulated(most=5).text()
+
+    def _tabulated(self, most: int = MOST_LISTED) -> Table:
+        title = f"{len(self):,} by {len(self):,} numbers, {self._numbers.kind.name}"
+        read = self._numbers.glimpse
+        return Table.of_pairs(title, self._labels.listed, lambda *at: inline(read(at)), most)
+
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        """Draw a heat map, in which `inf` is blank, and return the axes. `style` is `imshow`'s."""
+        return plot_pairs(ax, self._labels.listed, self._plotted(), style)
 
     def to_pandas(self, *, exact: bool = False) -> Any:
         """Return a DataFrame of floats, one row an origin. With `exact`, fractions are kept."""

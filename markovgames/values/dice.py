@@ -17,7 +17,7 @@ def die(faces: int | Iterable[Any]) -> Distribution:
     >>> (die(6) + die(6))[7]
     1/6
     >>> die(["hit", "miss", "miss"])
-    Distribution({'hit': 1/3, 'miss': 2/3})
+    Distribution({'hit': 1/3 (0.333333), 'miss': 2/3 (0.666667)})
     """
     if type(faces) is int and 0 < faces <= 1000:
         return _common_die(faces)
@@ -47,7 +47,7 @@ def coin(p: Any = None) -> Distribution:
     """Return a coin that shows True with chance `p`, and False otherwise. It is fair by default.
 
     >>> coin("1/3")
-    Distribution({True: 1/3, False: 2/3})
+    Distribution({True: 1/3 (0.333333), False: 2/3 (0.666667)})
     """
     if p is None:
         return _FAIR_COIN

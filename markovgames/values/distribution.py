@@ -7,21 +7,25 @@ import numbers
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markovgames.errors import InvalidChainError, TooLargeError, UnknownStateError, brief, some
 from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
-from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Kind, Number
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Kind, Number, check_ordered
 from markovgames.numbers.parsing import is_negative, parse_all, parse_any
+from markovgames.values.display import Table, Tabular, counted, listing
 from markovgames.values.labels import unhashable
 from markovgames.values.lookalikes import check_distinct
+from markovgames.values.plots import plot_values
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_OUTCOMES = 10**7
 
 
-class Distribution(Mapping[Any, Number]):
+class Distribution(Tabular, Mapping[Any, Number]):
     """A read-only mapping of outcomes to their chances, which sum to 1.
 
     Parameters
@@ -114,18 +118,28 @@ class Distribution(Mapping[Any, Number]):
         return len(self._weights)
 
     def __repr__(self) -> str:
-        return f"Distribution({listing(self)})"
+        return f"Distribution({listing(self.items(), len(self))})"
+
+    def _tabulated(self) -> Table:
+        title = f"Distribution of {counted(len(self), 'outcome')}"
+        return Table.of_numbers(title, "outcome", self.items(), len(self))
+
+    def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
+        """Draw the chance of each outcome, and return the axes. `style` goes to matplotlib."""
+        check_ordered(self._kind, "A plot")
+        return plot_values(ax, list(self), FLOAT.array(self._chances(1.0)), style)
 
     def map(self, function: Callable[[Any], Any]) -> Distribution:
         """Return the law of `function(outcome)`. A result that is itself a law is drawn from.
 
         >>> from markovgames import die
         >>> die(2).map(lambda first: die(3) if first == 2 else 1)
-        Distribution({1: 2/3, 2: 1/6, 3: 1/6})
+        Distribution({1: 2/3 (0.666667), 2: 1/6 (0.166667), 3: 1/6 (0.166667)})
         """
         results = [*map(function, self._weights)]
         if type(results[0]) is Distribution:
-            return self._flattened(results)
+            joined = self._side_by_side(results)
+            return self._flattened(results) if joined is None else joined
         try:
             weights = dict(zip(results, self._weights.values()))  # noqa: B905
         except TypeError:
@@ -135,6 +149,18 @@ class Distribution(Mapping[Any, Number]):
         law = object.__new__(Distribution)
         law._weights, law._total = weights, self._total
         return law
+
+    def _side_by_side(self, laws: list[Any]) -> Distribution | None:
+        """Flatten a fair choice among exact laws with one total and no outcome in common."""
+        total, merged, size = laws[0]._total, {}, 0
+        if type(total) is not int or type(self._total) is not int or self._total != len(laws):
+            return None
+        for law in laws:
+            if type(law) is not Distribution or type(law._total) is not int or law._total != total:
+                return None
+            merged.update(law._weights)
+            size += len(law._weights)
+        return Distribution._of(merged, total * self._total) if len(merged) == size else None
 
     def _flattened(self, results: Sequence[Any]) -> Distribution:
         totals = [result._total for result in results if isinstance(result, Distribution)]
@@ -166,6 +192,13 @@ class Distribution(Mapping[Any, Number]):
         if not isinstance(other, Distribution):
             return self.map(lambda outcome: operation(outcome, other))
         check_size(len(self) * len(other))
+        if {*map(type, (*self._weights, *other._weights, self._total, other._total))} == {int}:
+            weights: dict[int, int] = {}
+            for a, mine in self._weights.items():
+                for b, theirs in other._weights.items():
+                    result = operation(a, b)
+                    weights[result] = weights.get(result, 0) + mine * theirs
+            return Distribution._of(weights, self._total * other._total)
         return self.map(lambda a: other.map(lambda b: operation(a, b)))
 
     def __add__(self, other: Any) -> Distribution:
@@ -212,13 +245,6 @@ def check_size(outcomes: int) -> None:
             f"This law would list {brief(outcomes)} outcomes, past the limit of {MOST_OUTCOMES:,}. "
             "Combine the dice a few at a time, keeping only what matters with `.map`."
         )
-
-
-def listing(values: Mapping[Any, Any], most: int = 12) -> str:
-    """Show the first entries of a mapping."""
-    shown = [f"{brief(key)}: {values[key]!r}" for key in islice(values, most)]
-    more = [f"... and {len(values) - most:,} more"] if len(values) > most else []
-    return f"{{{', '.join(shown + more)}}}"
 
 
 def _ratio(weight: Any, total: Any) -> Number:

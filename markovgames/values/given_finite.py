@@ -35,6 +35,9 @@ class GivenFinite(RandomTime):
     def _last(self) -> Any:
         return self._time._last
 
+    def _is_quick(self) -> bool:
+        return self._time._is_quick()
+
     def _chance(self, kind: Kind) -> Any:
         return positive(self._time._moment(0, kind))
 

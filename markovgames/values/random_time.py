@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -31,19 +32,23 @@ from markovgames.numbers.parsing import is_negative, parse, parse_all, parse_any
 from markovgames.numbers.readout import Readout
 from markovgames.numbers.search import at_least, first_step
 from markovgames.progress import Progress
+from markovgames.values.display import Table, Tabular, inline
 from markovgames.values.distribution import Distribution
 from markovgames.values.steps import is_symbolic_step, read_steps, steps_array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 BEFORE, AT, AFTER = range(3)
 MOST_ORDER = 200
 MOST_SERIES_TERMS = 5000
+_ASK = "ask for mean(), pmf(k), cdf(k), ppf(q), plot(), ..."
 
 
 class Origin(NamedTuple):
     """Where a time's randomness comes from.
 
-    Two times of one `source` are not independent players, unless they ask the same `question` of
-    it.
+    Two times of one `source` are independent players only if they have the same `question`.
     """
 
     source: Hashable
@@ -51,7 +56,7 @@ class Origin(NamedTuple):
     advice: str
 
 
-class RandomTime(ABC):
+class RandomTime(Tabular):
     """A random number of steps, which may be infinite. Its methods follow `scipy.stats`.
 
     Nothing is computed until it is asked for, and moments are kept. Steps and levels may be scalars
@@ -69,6 +74,10 @@ class RandomTime(ABC):
     _kind: Kind
     _certain: bool  # whether the time is sure to be finite
     _origins: frozenset[Origin] = frozenset()
+
+    def _is_quick(self) -> bool:
+        """Whether the mean is sure to take no noticeable time, so that a display may show it."""
+        return False
 
     @property
     @abstractmethod
@@ -137,7 +146,38 @@ class RandomTime(ABC):
         return reliably(self._kind, lambda kind: kind.export(work(kind)))
 
     def __repr__(self) -> str:
-        return f"<RandomTime, {self._kind.name}: ask for mean(), pmf(k), cdf(k), ppf(q), ...>"
+        facts = "; ".join(f"{name} {inline(value)}" for name, value in self._facts())
+        return f"<RandomTime, {self._kind.name}: {facts or _ASK}>"
+
+    def _tabulated(self) -> Table:
+        facts = self._facts()
+        title = f"RandomTime, {self._kind.name}" + f": {_ASK}" * (not facts)
+        return Table.of_numbers(title, "", facts, len(facts))
+
+    def _facts(self) -> list[tuple[str, Number]]:
+        with suppress(TooLargeError):
+            if self._kind != SYMBOLIC and self._is_quick():
+                doubt = [] if self._certain else [("finite with chance", self.prob_finite())]
+                return [("mean", self.mean()), *doubt]
+        return []
+
+    def plot(
+        self, ax: Axes | None = None, *, what: str = "pmf", upto: int | None = None, **style: Any
+    ) -> Axes:
+        """Draw the distribution, and return the axes.
+
+        Parameters
+        ----------
+        what
+            "pmf", "cdf" or "sf". Over more than 600 steps, the pmf is averaged in bins.
+        upto
+            The last step. By default, 99.5% of the games that end have ended by then.
+        style
+            Goes to matplotlib, as `label` or `color` would.
+        """
+        from markovgames.values.time_plot import plot_time
+
+        return plot_time(self, ax, what, upto, style)
 
     @staticmethod
     def from_pmf(

@@ -43,6 +43,9 @@ class TableTime(RandomTime):
     def _last(self) -> Any:
         return int(self._steps[-1]) if len(self._steps) else math.inf
 
+    def _is_quick(self) -> bool:
+        return len(self._steps) <= 1000 and (self._kind != EXACT or self._total < 2**10_000)
+
     def _sums(self, kind: Kind) -> tuple[Array, Array, Array]:
         """The chances, with that of never at the end; those before each; and the finite rest."""
 

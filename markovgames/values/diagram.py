@@ -1,0 +1,111 @@
+"""The state diagram of a small chain. Points are complex numbers."""
+
+from __future__ import annotations
+
+import cmath
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from markovgames.numbers.kinds import Array, Number
+from markovgames.values.display import clipped, label, spelled
+from markovgames.values.extras import optional
+from markovgames.values.plots import LITERAL, axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_STATES = 30
+
+_RADIUS = 0.3
+_GAP = 1.5  # between neighbouring states
+_BEND = 0.2
+_INK = "0.3"
+
+
+def plot_diagram(
+    ax: Axes | None,
+    states: Sequence[Any],
+    moves: Mapping[tuple[int, int], Number],
+    distances: Array,
+    ends: Array,
+) -> Axes:
+    """Draw the moves between numbered states. Those at a distance of 0 are the starts."""
+    points, outwards = _layout(moves, distances)
+    xs, ys = ([f(part(points)) for f in (min, max)] for part in (np.real, np.imag))
+    limits = [(low - 1.0, high + 1.0) for low, high in (xs, ys)]
+    width, height = (high - low for low, high in limits)
+    ax = axes(ax, (min(width, 12 * width / max(width, height)), min(height, 12 * height / width)))
+    ax.set(xlim=limits[0], ylim=limits[1], aspect="equal")
+    ax.set_axis_off()
+    circle = optional("matplotlib.patches").Circle
+    for state, point, distance, end in zip(states, points, distances, ends, strict=True):
+        face = "#cfe3f7" if distance == 0 else "white"
+        for radius in (_RADIUS, 0.85 * _RADIUS)[: 1 + end]:
+            ax.add_patch(circle(_xy(point), radius, facecolor=face, edgecolor=_INK, zorder=2))
+        name = label(state, 20)
+        size = "medium" if len(name) <= 4 else "x-small"
+        ax.text(*_xy(point), name, ha="center", va="center", fontsize=size, **LITERAL)
+    taken = points.tolist()
+    for (a, b), chance in moves.items():
+        if a != b:
+            places = _arrow(ax, points[a], points[b], _BEND * ((b, a) in moves))
+            taken.append(max(places, key=lambda at: min(0.5, abs(np.array(taken) - at).min())))
+            _write(ax, taken[-1], chance)
+        elif not ends[a]:
+            _write(ax, _loop(ax, points[a], outwards[a]), chance)
+    return ax
+
+
+def _layout(moves: Mapping[tuple[int, int], Number], distances: Array) -> tuple[Array, Array]:
+    """Return each state's point, and a direction in which there is room for a loop.
+
+    States stand in columns by their distance from the start, unless a move would cross a state.
+    """
+    size = len(distances)
+    if np.isfinite(distances).all():
+        heights = np.zeros(size)
+        for column in (distances == distance for distance in set(distances.tolist())):
+            heights[column] = (column.sum() - 1) / 2 - np.arange(column.sum())
+        points = _GAP * (distances + 1j * heights)
+        across = (points[a] - points[b] for a, b in moves)
+        if all(abs(gap.real) == _GAP or abs(gap) <= _GAP for gap in across):
+            return points, np.where(heights < 0, -1j, 1j)
+    turns = -np.exp(-2j * np.pi * np.arange(size) / size)
+    return turns * max(size * _GAP / (2 * np.pi), 0.8 * _GAP), turns
+
+
+def _arrow(ax: Axes, tail: complex, head: complex, bend: float) -> list[complex]:
+    """Draw an arrow between the rims of two states. Return places for its chance, best first."""
+    heading = (head - tail) / abs(head - tail)
+    tail += _RADIUS * heading * cmath.exp(-2j * bend)
+    head -= _RADIUS * heading * cmath.exp(2j * bend)
+    _curve(ax, tail, head, bend)
+    shares = 0.5, 0.4, 0.6, 0.3, 0.7, 0.2
+    return [tail + (head - tail) * (t - 2j * bend * t * (1 - t)) for t in shares]
+
+
+def _loop(ax: Axes, point: complex, outward: complex) -> complex:
+    tail, head = (point + _RADIUS * outward * cmath.exp(turn) for turn in (-0.5j, 0.5j))
+    _curve(ax, tail, head, 2.2)
+    return point + (_RADIUS + 0.42) * outward
+
+
+def _curve(ax: Axes, tail: complex, head: complex, bend: float) -> None:
+    shape = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "mutation_scale": 12}
+    arrow = optional("matplotlib.patches").FancyArrowPatch
+    ax.add_patch(arrow(_xy(tail), _xy(head), shrinkA=0, shrinkB=0, color=_INK, **shape))
+
+
+def _write(ax: Axes, point: complex, chance: Number) -> None:
+    exact = spelled(chance)[0]
+    rounded = isinstance(chance, float) or (isinstance(chance, Fraction) and not 0 < len(exact) < 9)
+    text = f"{chance:.3g}" if rounded else clipped(exact, 16)
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    ax.text(*_xy(point), text, ha="center", va="center", fontsize="small", bbox=box, **LITERAL)
+
+
+def _xy(point: complex) -> tuple[float, float]:
+    return point.real, point.imag
