@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 
 def run(*arguments):
@@ -25,3 +26,7 @@ for chain in Monopoly().chain, Monopoly().chain.to_float():
 print(*sorted({"numba", "sympy", "pandas", "matplotlib", "scipy.optimize"} & set(sys.modules)))
 """
     assert run("-c", script).split() == []
+
+
+def test_the_typed_script_runs():
+    assert run(str(Path(__file__).with_name("typed_script.py"))).startswith("21\n")
