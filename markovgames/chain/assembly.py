@@ -11,9 +11,10 @@ import numpy as np
 from markovgames.errors import InvalidChainError, brief, some
 from markovgames.linalg.edges import Edges
 from markovgames.linalg.moves import Moves, narrowed
+from markovgames.numbers.choice import floats_only, highest
 from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
-from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Kind, floats_only, highest
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Kind
 from markovgames.numbers.parsing import Column, flag, is_negative, parse_all
 from markovgames.values.labels import State
 

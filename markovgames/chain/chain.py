@@ -20,7 +20,8 @@ from markovgames.chain.views import plot_chain, summary, tabulated
 from markovgames.errors import InvalidChainError, brief
 from markovgames.linalg.indices import mask_of
 from markovgames.linalg.moves import Moves, check_dense
-from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Number, floats_only
+from markovgames.numbers.choice import floats_only
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Number
 from markovgames.numbers.parsing import exact_values, whole_number
 from markovgames.values.by_state import number_pair
 from markovgames.values.display import Table, Tabular

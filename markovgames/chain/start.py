@@ -10,8 +10,9 @@ import numpy as np
 from markovgames.errors import InvalidChainError, brief
 from markovgames.linalg.indices import mask_of
 from markovgames.linalg.moves import SMALLEST_FLOAT
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, integers
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind
 from markovgames.numbers.parsing import exact_values
+from markovgames.numbers.scaled import integers
 from markovgames.values.distribution import Distribution, common_one
 from markovgames.values.labels import Labels, Start, check_hashable
 

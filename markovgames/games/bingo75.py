@@ -15,7 +15,8 @@ from markovgames.games.bingo_counts import BALLS, DENOMINATOR, CallTable, losing
 from markovgames.games.bingo_game import Bingo, card_chain, read_cards
 from markovgames.games.bingo_patterns import CENTRE, read_pattern
 from markovgames.games.bingo_room import Room
-from markovgames.numbers.kinds import EXACT, Array, chosen_kind
+from markovgames.numbers.choice import chosen_kind
+from markovgames.numbers.kinds import EXACT, Array
 from markovgames.numbers.parsing import flag
 from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import RandomTime

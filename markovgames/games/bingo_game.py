@@ -7,7 +7,8 @@ from typing import Any
 from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError, TooLargeError, brief
 from markovgames.games.bingo_room import Room
-from markovgames.numbers.kinds import EXACT, FLOAT, Kind, Number, chosen_kind
+from markovgames.numbers.choice import chosen_kind
+from markovgames.numbers.kinds import EXACT, FLOAT, Kind, Number
 from markovgames.numbers.parsing import parse, whole_number
 from markovgames.values.distribution import Distribution
 

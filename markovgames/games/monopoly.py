@@ -20,9 +20,10 @@ from markovgames.games import monopoly_board as names
 from markovgames.games.monopoly_board import US_BOARD, Board
 from markovgames.games.monopoly_plot import plot_board
 from markovgames.games.monopoly_rents import RentTable
-from markovgames.numbers.kinds import EXACT, FLOAT, Scaled
+from markovgames.numbers.kinds import EXACT, FLOAT
 from markovgames.numbers.parsing import flag, whole_number
 from markovgames.numbers.readout import Readout
+from markovgames.numbers.scaled import Scaled
 from markovgames.numbers.search import first_step
 from markovgames.solvers.cover import cover_time
 from markovgames.solvers.cover_bounds import cover_bounds

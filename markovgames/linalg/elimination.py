@@ -13,7 +13,8 @@ import numpy as np
 
 from markovgames.errors import TooLargeError
 from markovgames.linalg.laplacian import Laplacian, Solver
-from markovgames.numbers.kinds import SYMBOLIC, Array, Scaled
+from markovgames.numbers.kinds import SYMBOLIC, Array
+from markovgames.numbers.scaled import Scaled
 from markovgames.progress import Progress
 
 MOST_UPDATES = 3 * 10**8

@@ -9,7 +9,8 @@ from flint import fmpq, fmpz_mat
 from markovgames.linalg.elimination import Elimination
 from markovgames.linalg.laplacian import Solver
 from markovgames.linalg.substitution import common_denominator, substitute
-from markovgames.numbers.kinds import EXACT, Array, Scaled, integers
+from markovgames.numbers.kinds import EXACT, Array
+from markovgames.numbers.scaled import Scaled, integers
 
 if TYPE_CHECKING:
     from markovgames.linalg.lifting import Lifting

@@ -12,7 +12,8 @@ from markovgames.linalg.indices import mask_of
 from markovgames.linalg.laplacian import Laplacian, Solver
 from markovgames.linalg.moves import MOST_DENSE_ENTRIES
 from markovgames.linalg.sweep import DenseFactors
-from markovgames.numbers.kinds import Array, ImpreciseError, Scaled
+from markovgames.numbers.kinds import Array, ImpreciseError
+from markovgames.numbers.scaled import Scaled
 
 SMALL = 1000
 """Up to this many states, a dense solve takes less time than loading the compiled kernels."""

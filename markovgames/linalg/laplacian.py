@@ -11,7 +11,8 @@ import numpy as np
 
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves
-from markovgames.numbers.kinds import Array, Kind, Scaled
+from markovgames.numbers.kinds import Array, Kind
+from markovgames.numbers.scaled import Scaled
 
 
 @dataclass(frozen=True, eq=False)

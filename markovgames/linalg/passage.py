@@ -8,7 +8,8 @@ from markovgames.linalg.laplacian import Laplacian
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.sweep import inverse
 from markovgames.linalg.system import System
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Scaled
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError
+from markovgames.numbers.scaled import Scaled
 from markovgames.progress import Progress
 
 _STACKED = 600  # states

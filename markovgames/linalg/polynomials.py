@@ -11,7 +11,8 @@ import numpy as np
 from flint import fmpq_mat, fmpq_poly, fmpz_poly
 
 from markovgames.numbers.formula import Formula
-from markovgames.numbers.kinds import EXACT, integers
+from markovgames.numbers.kinds import EXACT
+from markovgames.numbers.scaled import integers
 
 
 @cache

@@ -6,7 +6,8 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 
 from markovgames.linalg.moves import Moves
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, integers
+from markovgames.numbers.kinds import EXACT, FLOAT, Array
+from markovgames.numbers.scaled import integers
 from markovgames.progress import Progress
 
 _KEPT_ENTRIES = 10**8

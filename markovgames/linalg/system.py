@@ -13,7 +13,8 @@ from markovgames.linalg.indices import mask_of
 from markovgames.linalg.laplacian import Laplacian, Solver
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.polynomials import variable
-from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, SYMBOLIC, Array, Kind, Scaled
+from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, SYMBOLIC, Array, Kind
+from markovgames.numbers.scaled import Scaled
 
 _SOLVERS: dict[Kind, type[Solver]] = {EXACT: ExactSolver, FLOAT: FloatSolver}
 

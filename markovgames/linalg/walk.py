@@ -12,7 +12,8 @@ from flint import fmpz
 from markovgames.errors import TooLargeError, brief
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.powers import Powers
-from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, USE_FLOATS, Array, Scaled, integers
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, USE_FLOATS, Array
+from markovgames.numbers.scaled import Scaled, integers
 from markovgames.progress import Progress
 
 MOST_STEPS = 10**6

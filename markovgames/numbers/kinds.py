@@ -4,33 +4,31 @@ Solvers hold numbers in numpy arrays and use ordinary operators on them. A `Kind
 and turns their entries into what users receive.
 
 A float computation that cannot keep the promise of 1e-9 (it overflowed, underflowed or cancelled)
-raises `ImpreciseError`. `reliably` then runs the same code again on `Wide` decimals, which have
-more digits and no practical limit on the exponent.
+raises `ImpreciseError`. `choice.reliably` then runs the same code again on `Wide` decimals, which
+have more digits and no practical limit on the exponent.
 """
 
 import decimal
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
-from markovgames.errors import InvalidChainError, TooLargeError
+from markovgames.errors import TooLargeError
 from markovgames.numbers.formula import Formula
 from markovgames.numbers.fraction import Exact
-from markovgames.progress import Progress
 
 Number: TypeAlias = Any
 """A number whose kind the input picks: a `Fraction`, a `float` or a sympy expression."""
 
 Array: TypeAlias = NDArray[Any]
-T = TypeVar("T")
+
 
 NEGLIGIBLE = 1e-300
 """A float probability below this may read 0."""
@@ -225,101 +223,6 @@ SYMBOLIC: Kind = _Symbolic()
 EXACT: Kind = _Rational()
 FLOAT: Kind = _Float()
 WIDE: tuple[Kind, ...] = (Wide(38), Wide(150), Wide(700), Wide(4000))
-
-OUT_OF_RANGE = (ImpreciseError, FloatingPointError, OverflowError)
-
-
-def highest(kinds: Iterable[Kind]) -> Kind:
-    """Return the kind that a mixture is computed in: symbolic, or else float, or else exact."""
-    return max(kinds, key=lambda kind: kind.rank, default=EXACT)
-
-
-def check_ordered(kind: Kind, what: str) -> None:
-    """Refuse a question that has to compare formulas."""
-    if kind == SYMBOLIC:
-        raise InvalidChainError(
-            f"{what} needs numbers that can be compared, and these are formulas. Give the symbols "
-            f"values first, with `chain.subs({{p: value}})`; for the likes of sqrt(2), use "
-            "`chain.to_float()`."
-        )
-
-
-def reliably(kind: Kind, work: Callable[[Kind], T]) -> T:
-    """Return `work(kind)`, or for floats the first of `work(wider kind)` that is precise."""
-    for attempt in (FLOAT, *WIDE) if kind == FLOAT else (kind,):
-        try:
-            with attempt.context(), Progress("Solving"):
-                return work(attempt)
-        except OUT_OF_RANGE:
-            if not attempt.epsilon:
-                raise
-    raise TooLargeError(
-        "The answer is lost in rounding even at 4,000 digits. "
-        "Use exact numbers: `chain.to_exact()`."
-    )
-
-
-@contextmanager
-def floats_only(what: str) -> Iterator[None]:
-    """Explain an overflow in a conversion to floats that has no wider kind to fall back on."""
-    try:
-        yield
-    except OverflowError:
-        raise TooLargeError(f"{what} is too large for a float. Keep to exact numbers.") from None
-
-
-def chosen_kind(
-    given: Kind, exact: bool | None, affordable: Callable[[bool], bool], job: str
-) -> Kind:
-    """Settle an `exact=` argument. `affordable(insisting)` is the caller's cost rule."""
-    if exact not in (None, True, False):
-        raise InvalidChainError(f"`exact` must be None, True or False, not {exact!r}.")
-    if exact and given == FLOAT:
-        raise InvalidChainError(
-            f"An exact answer for {job} needs exact input, and this has floats. "
-            "Give fractions, or convert with `chain.to_exact()`."
-        )
-    if given == SYMBOLIC and exact is not False:
-        if not affordable(True):
-            raise TooLargeError(
-                f"A formula for {job} is too large to compute. Use `chain.subs` first."
-            )
-        return given
-    check_ordered(given, "A float answer")
-    if given == FLOAT or (exact is not None and not exact):
-        return FLOAT
-    if affordable(bool(exact)):
-        return given
-    if exact:
-        raise TooLargeError(
-            f"An exact answer for {job} is too large to compute. "
-            "Leave out `exact=True` for a float that is right to 1e-9."
-        )
-    return FLOAT
-
-
-@dataclass(frozen=True)
-class Scaled:
-    """The numbers `values / scale`. Exact results share a scale, and are reduced only when read."""
-
-    values: Array
-    scale: Any = 1
-
-    def divided(self) -> Array:
-        """Return the numbers themselves."""
-        return (
-            self.values if type(self.scale) is int and self.scale == 1 else self.values / self.scale
-        )
-
-
-def integers(values: Array) -> tuple[Array, Any]:
-    """Write exact numbers as FLINT integers over their least common denominator."""
-    flat = values.ravel().tolist()
-    scale = fmpz(1)
-    for denominator in {value.q for value in flat}:
-        scale = scale.lcm(denominator)
-    tops = (v.p for v in flat) if scale == 1 else (v.p * (scale // v.q) for v in flat)
-    return np.fromiter(tops, object, len(flat)).reshape(values.shape), scale
 
 
 def positive(value: Any) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 
 from markovgames.errors import TooLargeError
 from markovgames.numbers.formula import Formula
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, Number, Scaled
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, Number
+from markovgames.numbers.scaled import Scaled
 from markovgames.progress import Progress
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from markovgames.errors import TooLargeError
-from markovgames.numbers.kinds import FLOAT, OUT_OF_RANGE, WIDE, Kind
+from markovgames.numbers.choice import OUT_OF_RANGE
+from markovgames.numbers.kinds import FLOAT, WIDE, Kind
 from markovgames.progress import Progress
 
 Comparison = Callable[[Kind], tuple[Any, Any]]

@@ -19,16 +19,8 @@ from markovgames.errors import InvalidChainError, TooLargeError, brief
 from markovgames.linalg.recurrence import Recurrence
 from markovgames.linalg.slices import run_slices
 from markovgames.linalg.subsets import MOST_STATES, Layout, alternating_moments
-from markovgames.numbers.kinds import (
-    FLOAT,
-    NEGLIGIBLE,
-    SYMBOLIC,
-    WIDE,
-    Array,
-    ImpreciseError,
-    Kind,
-    chosen_kind,
-)
+from markovgames.numbers.choice import chosen_kind
+from markovgames.numbers.kinds import FLOAT, NEGLIGIBLE, SYMBOLIC, WIDE, Array, ImpreciseError, Kind
 from markovgames.numbers.parsing import parse, whole_number
 from markovgames.progress import Progress
 from markovgames.solvers.hitting import origins

@@ -17,7 +17,8 @@ import numpy as np
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import TooLargeError
-from markovgames.numbers.kinds import FLOAT, Array, check_ordered
+from markovgames.numbers.choice import check_ordered
+from markovgames.numbers.kinds import FLOAT, Array
 from markovgames.numbers.parsing import whole_number
 from markovgames.progress import Progress
 from markovgames.solvers.hitting import hitting_time

@@ -10,13 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from markovgames.errors import InvalidChainError, NoFormulaError, brief
-from markovgames.linalg.polynomials import (
-    as_formula,
-    null_space,
-    plain,
-    polynomial,
-    ratio,
-)
+from markovgames.linalg.polynomials import as_formula, null_space, plain, polynomial, ratio
 from markovgames.numbers.formula import Formula
 from markovgames.numbers.kinds import SYMBOLIC
 from markovgames.numbers.parsing import parse_any, whole_number

@@ -28,8 +28,8 @@ from markovgames.numbers.kinds import (
     Array,
     ImpreciseError,
     Kind,
-    Scaled,
 )
+from markovgames.numbers.scaled import Scaled
 from markovgames.solvers.question import Question
 from markovgames.solvers.reaching import chances_of
 from markovgames.values.labels import Start, State, Where

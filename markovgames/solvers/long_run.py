@@ -13,7 +13,8 @@ from markovgames.errors import NotUniqueError, some
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.system import System, balance
-from markovgames.numbers.kinds import NEGLIGIBLE, Array, Scaled
+from markovgames.numbers.kinds import NEGLIGIBLE, Array
+from markovgames.numbers.scaled import Scaled
 from markovgames.solvers.question import Question
 from markovgames.values.by_state import ByState
 from markovgames.values.labels import Start

@@ -16,8 +16,9 @@ from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves, check_dense
 from markovgames.linalg.powers import Powers
 from markovgames.linalg.walk import growth
+from markovgames.numbers.choice import check_ordered
 from markovgames.numbers.fraction import simplest_fraction
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, Number, check_ordered
+from markovgames.numbers.kinds import EXACT, FLOAT, Array, Kind, Number
 from markovgames.numbers.parsing import parse
 from markovgames.numbers.search import first_step
 from markovgames.solvers.long_run import averages, only_class

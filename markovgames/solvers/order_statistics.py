@@ -13,7 +13,8 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, TooLargeError
 from markovgames.linalg.recurrence import Factors, Recurrence, product, product_size
-from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, Kind, chosen_kind, highest, reliably
+from markovgames.numbers.choice import chosen_kind, highest, reliably
+from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, Kind
 from markovgames.numbers.parsing import whole_number
 from markovgames.progress import Progress
 from markovgames.solvers.players import Players, read_players

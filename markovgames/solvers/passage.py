@@ -14,8 +14,9 @@ from markovgames.linalg.indices import mask_of, positions
 from markovgames.linalg.moves import MOST_DENSE_ENTRIES, Moves, check_dense
 from markovgames.linalg.passage import passage_times
 from markovgames.linalg.system import balance
-from markovgames.numbers.kinds import FLOAT, USE_FLOATS, Array, Number, Scaled
+from markovgames.numbers.kinds import FLOAT, USE_FLOATS, Array, Number
 from markovgames.numbers.readout import Readout
+from markovgames.numbers.scaled import Scaled
 from markovgames.solvers.long_run import only_class
 from markovgames.solvers.question import Question
 from markovgames.values.by_state import ByPair

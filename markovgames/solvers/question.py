@@ -9,8 +9,10 @@ from markovgames.chain.chain import Chain, checked
 from markovgames.chain.start import StartLaw, read_law
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.moves import Moves
-from markovgames.numbers.kinds import FLOAT, Array, Kind, Number, Scaled, highest, reliably
+from markovgames.numbers.choice import highest, reliably
+from markovgames.numbers.kinds import FLOAT, Array, Kind, Number
 from markovgames.numbers.readout import Readout
+from markovgames.numbers.scaled import Scaled
 from markovgames.values.by_state import ByState
 from markovgames.values.labels import Labels, Start
 

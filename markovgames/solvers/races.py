@@ -14,7 +14,8 @@ import numpy as np
 
 from markovgames.errors import TooLargeError
 from markovgames.linalg.recurrence import Recurrence
-from markovgames.numbers.kinds import SYMBOLIC, Array, Kind, Number, reliably
+from markovgames.numbers.choice import reliably
+from markovgames.numbers.kinds import SYMBOLIC, Array, Kind, Number
 from markovgames.numbers.parsing import flag
 from markovgames.solvers.order_statistics import OrderStatistic, Times
 from markovgames.solvers.players import read_players

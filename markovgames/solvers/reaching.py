@@ -10,7 +10,8 @@ from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError, some
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.system import System
-from markovgames.numbers.kinds import NEGLIGIBLE, Array, Number, Scaled
+from markovgames.numbers.kinds import NEGLIGIBLE, Array, Number
+from markovgames.numbers.scaled import Scaled
 from markovgames.solvers.question import Question
 from markovgames.values.by_state import ByState
 from markovgames.values.labels import Labels, Start, Where

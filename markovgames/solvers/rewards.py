@@ -13,8 +13,9 @@ from markovgames.linalg.graph import Graph
 from markovgames.linalg.indices import mask_of
 from markovgames.linalg.moves import Moves
 from markovgames.linalg.system import System, balance
+from markovgames.numbers.choice import highest
 from markovgames.numbers.formula import sign_of
-from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, ImpreciseError, Number, highest
+from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, ImpreciseError, Number
 from markovgames.numbers.parsing import Column, parse_all, parse_any
 from markovgames.solvers.long_run import averages
 from markovgames.solvers.question import Question

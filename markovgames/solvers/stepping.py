@@ -13,8 +13,9 @@ from markovgames.linalg.moves import Moves
 from markovgames.linalg.polynomials import ratio
 from markovgames.linalg.system import System, discounted
 from markovgames.linalg.walk import MOST_STEPS, Walk
-from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, SYMBOLIC, Array, Scaled
+from markovgames.numbers.kinds import EXACT, FLOAT, NEGLIGIBLE, SYMBOLIC, Array
 from markovgames.numbers.parsing import whole_number
+from markovgames.numbers.scaled import Scaled
 from markovgames.progress import Progress
 from markovgames.solvers.long_run import averages
 from markovgames.solvers.question import Question

@@ -12,7 +12,8 @@ import numpy as np
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError, TooLargeError, brief, some
-from markovgames.numbers.kinds import FLOAT, Number, check_ordered, reliably
+from markovgames.numbers.choice import check_ordered, reliably
+from markovgames.numbers.kinds import FLOAT, Number
 from markovgames.numbers.parsing import flag, parse
 from markovgames.solvers.passage import passages_among
 from markovgames.solvers.question import Question

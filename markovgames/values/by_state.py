@@ -6,16 +6,10 @@ from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import TYPE_CHECKING, Any
 
 from markovgames.errors import InvalidChainError, brief
-from markovgames.numbers.kinds import Array, Number, check_ordered
+from markovgames.numbers.choice import check_ordered
+from markovgames.numbers.kinds import Array, Number
 from markovgames.numbers.readout import Readout
-from markovgames.values.display import (
-    MOST_LISTED,
-    Table,
-    Tabular,
-    counted,
-    inline,
-    listing,
-)
+from markovgames.values.display import MOST_LISTED, Table, Tabular, counted, inline, listing
 from markovgames.values.extras import optional, pandas_index
 from markovgames.values.labels import Labels, State
 from markovgames.values.plots import plot_pairs, plot_values

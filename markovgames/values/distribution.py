@@ -10,9 +10,10 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from markovgames.errors import InvalidChainError, TooLargeError, UnknownStateError, brief, some
+from markovgames.numbers.choice import check_ordered
 from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
-from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Kind, Number, check_ordered
+from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Kind, Number
 from markovgames.numbers.parsing import is_negative, parse_all, parse_any
 from markovgames.values.display import Table, Tabular, counted, listing
 from markovgames.values.labels import unhashable

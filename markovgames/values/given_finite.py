@@ -6,14 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovgames.linalg.recurrence import Recurrence
-from markovgames.numbers.kinds import (
-    FLOAT,
-    NEGLIGIBLE,
-    Array,
-    ImpreciseError,
-    Kind,
-    positive,
-)
+from markovgames.numbers.kinds import FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind, positive
 from markovgames.values.random_time import AFTER, RandomTime
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from markovgames.errors import InvalidChainError, TooLargeError, brief
 from markovgames.linalg.recurrence import Recurrence
+from markovgames.numbers.choice import check_ordered, highest, reliably
 from markovgames.numbers.kinds import (
     EXACT,
     FLOAT,
@@ -22,14 +23,11 @@ from markovgames.numbers.kinds import (
     ImpreciseError,
     Kind,
     Number,
-    Scaled,
-    check_ordered,
-    highest,
     positive,
-    reliably,
 )
 from markovgames.numbers.parsing import is_negative, parse, parse_all, parse_any, whole_number
 from markovgames.numbers.readout import Readout
+from markovgames.numbers.scaled import Scaled
 from markovgames.numbers.search import at_least, first_step
 from markovgames.progress import Progress
 from markovgames.values.display import Table, Tabular, inline

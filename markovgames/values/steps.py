@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from markovgames.errors import InvalidChainError, brief
-from markovgames.numbers.kinds import (
-    Array,
-)
+from markovgames.numbers.kinds import Array
 from markovgames.numbers.parsing import parse
 
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from markovgames.errors import InvalidChainError, TooLargeError, brief
-from markovgames.numbers.kinds import FLOAT, Scaled, check_ordered, reliably
+from markovgames.numbers.choice import check_ordered, reliably
+from markovgames.numbers.kinds import FLOAT
 from markovgames.numbers.parsing import whole_number
 from markovgames.numbers.readout import Readout
+from markovgames.numbers.scaled import Scaled
 from markovgames.values.plots import axes, plot_steps
 from markovgames.values.random_time import RandomTime
 from markovgames.values.steps import steps_array

@@ -1,0 +1,32 @@
+"""Arrays of numbers over one common denominator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpz
+
+from markovgames.numbers.kinds import Array
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """The numbers `values / scale`. Exact results share a scale, and are reduced only when read."""
+
+    values: Array
+    scale: Any = 1
+
+    def divided(self) -> Array:
+        """Return the numbers themselves."""
+        unscaled = type(self.scale) is int and self.scale == 1
+        return self.values if unscaled else self.values / self.scale
+
+
+def integers(values: Array) -> tuple[Array, Any]:
+    """Write exact numbers as FLINT integers over their least common denominator."""
+    flat = values.ravel().tolist()
+    scale = fmpz(1)
+    for denominator in {value.q for value in flat}:
+        scale = scale.lcm(denominator)
+    tops = (v.p for v in flat) if scale == 1 else (v.p * (scale // v.q) for v in flat)
+    return np.fromiter(tops, object, len(flat)).reshape(values.shape), scale
