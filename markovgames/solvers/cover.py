@@ -30,7 +30,8 @@ from markovgames.solvers.seen import Seen
 from markovgames.solvers.summation import summed_moment, summed_variance
 from markovgames.solvers.targets import Targets
 from markovgames.values.labels import Start, Where
-from markovgames.values.random_time import AFTER, RandomTime
+from markovgames.values.random_time import RandomTime
+from markovgames.values.steps import AFTER
 
 MOST_WORK = 2 * 10**13
 """The most multiply-adds for a mean on this machine. An executor may take a thousand times more."""

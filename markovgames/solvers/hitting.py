@@ -33,7 +33,8 @@ from markovgames.numbers.scaled import Scaled
 from markovgames.solvers.question import Question
 from markovgames.solvers.reaching import chances_of
 from markovgames.values.labels import Start, State, Where
-from markovgames.values.random_time import AFTER, AT, Origin, RandomTime
+from markovgames.values.random_time import Origin, RandomTime
+from markovgames.values.steps import AFTER, AT
 
 _ONE_GAME = (
     "These times are different questions about one chain, so in one game they share its moves. "

@@ -17,9 +17,11 @@ from markovgames.numbers.choice import chosen_kind, highest, reliably
 from markovgames.numbers.kinds import FLOAT, SYMBOLIC, Array, Kind
 from markovgames.numbers.parsing import whole_number
 from markovgames.progress import Progress
+from markovgames.solvers.field import Field
 from markovgames.solvers.players import Players, read_players
 from markovgames.solvers.summation import summed_moment, summed_variance
-from markovgames.values.random_time import AFTER, AT, BEFORE, RandomTime
+from markovgames.values.random_time import RandomTime
+from markovgames.values.steps import AFTER, AT
 
 EXACT_BITS = 10**7
 """By default, an answer is exact if the terms that decide it have about this many bits in all."""
@@ -187,21 +189,10 @@ class OrderStatistic(RandomTime):
 
     def _combined(self, read: Callable[[RandomTime], Array], kind: Kind) -> Array:
         """Combine tables whose three columns are the chances of three spans of time, in order."""
-        rank, flip = min(
-            (self._rank, 1), (self._count + 1 - self._rank, -1), key=lambda way: way[0]
-        )
-
-        def power(field: _Field, count: int) -> _Field:
-            result = field
-            for bit in f"{count:b}"[1:]:
-                result = result.join(result)
-                result = result.join(field) if bit == "1" else result
-            return result
-
-        fields = (
-            power(_Field.of(read(time)[:, ::flip], rank, kind), n) for time, n in self._players
-        )
-        return reduce(_Field.join, fields).table()[:, ::flip]
+        from_last = self._count + 1 - self._rank
+        rank, flip = (self._rank, 1) if self._rank <= from_last else (from_last, -1)
+        fields = (Field.of(read(time)[:, ::flip], rank, kind).power(n) for time, n in self._players)
+        return reduce(Field.join, fields).table()[:, ::flip]
 
     def _table(self, steps: Array, kind: Kind) -> Array:
         return self._combined(lambda time: time._table(steps, kind), kind)
@@ -232,7 +223,7 @@ class OrderStatistic(RandomTime):
         if self._count == 1:
             return self._players[0][0]._moment(order, kind)
         if order == 0:
-            return self._outlook(np.zeros(1, dtype=int), kind)[0, :2].sum()
+            return self._outlook_at(0, kind)[:2].sum()
         if kind.epsilon:
             return summed_moment(self, order, kind)
         return self.exact_sums(
@@ -243,49 +234,3 @@ class OrderStatistic(RandomTime):
         if self._count == 1:
             return self._players[0][0]._variance(kind)
         return summed_variance(self, kind) if kind.epsilon else super()._finite_variance(kind)
-
-
-class _Field:
-    """How many of a group of players finish before a span of time, and by its end.
-
-    Row j of `before` and `by` is the chance of j players, and row `rank` is for that many or more.
-    `crossing` is the difference between their tails, kept as a sum of positive terms: its row j is
-    the chance that the count passes from j or under to over j during the span.
-    """
-
-    def __init__(self, before: Array, by: Array, crossing: Array, rank: int, kind: Kind) -> None:
-        self._before, self._by, self._crossing = before, by, crossing
-        self._rank, self._kind = rank, kind
-
-    @staticmethod
-    def of(table: Array, rank: int, kind: Kind) -> "_Field":
-        early, middle, late = table[:, BEFORE], table[:, AT], table[:, AFTER]
-        before, by = np.stack([middle + late, early]), np.stack([late, early + middle])
-        return _Field(before, by, middle[None, :], rank, kind)
-
-    def _product(self, a: Array, b: Array, rows: int, overflow: bool) -> Array:
-        result = self._kind.full((min(rows, len(a) + len(b) - 1), a.shape[1]), 0)
-        tails = np.cumsum(b[::-1], axis=0)[::-1] if overflow else b
-        for j, chance in enumerate(a[: len(result)]):
-            room = min(len(b), len(result) - j)
-            result[j : j + room - 1] += chance * b[: room - 1]
-            result[j + room - 1] += chance * tails[room - 1]
-        if overflow and self._kind.epsilon:
-            # Otherwise the rounding of a chance near 1 grows with the players.
-            result /= result.sum(axis=0)
-        return result
-
-    def join(self, other: "_Field") -> "_Field":
-        rank = self._rank
-        crossing = self._product(self._by, other._crossing, rank, False)
-        crossing += self._product(self._crossing, other._before, rank, False)
-        before = self._product(self._before, other._before, rank + 1, True)
-        return _Field(
-            before, self._product(self._by, other._by, rank + 1, True), crossing, rank, self._kind
-        )
-
-    def table(self) -> Array:
-        rank = self._rank
-        return np.column_stack(
-            [self._before[rank], self._crossing[rank - 1], self._by[:rank].sum(axis=0)]
-        )

@@ -17,8 +17,8 @@ from markovgames.errors import TooLargeError
 from markovgames.numbers.kinds import FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind
 from markovgames.numbers.search import first_step
 from markovgames.progress import Progress
-from markovgames.values.random_time import AT, RandomTime
-from markovgames.values.steps import steps_array
+from markovgames.values.random_time import RandomTime
+from markovgames.values.steps import AT, steps_array
 
 MOST_TERMS = 3 * 10**8
 
@@ -51,7 +51,7 @@ def finite_median(time: RandomTime, kind: Kind) -> int:
     """Return about the median given that T is finite. The mean is within a deviation of it."""
 
     def halves(step: int, _: Kind) -> tuple[Any, Any]:
-        done, pending, _ = time._outlook(steps_array([step]), kind)[0]
+        done, pending, _ = time._outlook_at(step, kind)
         return (1, 2) if done < pending else (2, 1)
 
     if kind == FLOAT and time._moment(0, kind) < NEGLIGIBLE:
@@ -100,7 +100,7 @@ class Series:
                 self._add(first, min(first + width, end))
                 first += width
                 width = max(width, first // 4 if first < 10**6 else first)
-                pending = self._outlook(first - 1)[_PENDING] if first < end else 0
+                pending = time._outlook_at(first - 1, kind)[_PENDING] if first < end else 0
                 least = max(self._total.min(), floor)
                 if pending and pending * 10**6 <= least:
                     reach = scale * (first + 2 * order * time._halving(kind)) if order else 1
@@ -121,10 +121,6 @@ class Series:
                 self._add(max(0, end - width), end, downward=True)
                 end, width = end - width, 2 * width
         return self._total
-
-    def _outlook(self, step: int) -> Array:
-        row: Array = self._time._outlook(steps_array([step]), self._kind)[0]
-        return row
 
     def _values(self, steps: Array) -> Array:
         self._count += len(steps)
@@ -177,7 +173,8 @@ class Series:
         if (kind.array(misfit) * peaks * count * 10**11 > allowed).any():
             return None
         if self._led_by_pmf:
-            (done, pending, _), (later, left, _) = self._outlook(first - 1), self._outlook(end - 1)
+            done, pending, _ = self._time._outlook_at(first - 1, kind)
+            later, left, _ = self._time._outlook_at(end - 1, kind)
             mass, size = (later - done, later) if later < pending else (pending - left, pending)
             if abs(found[0] - mass) * 10**10 > size + allowed[0]:
                 return None

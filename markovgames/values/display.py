@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from html import escape
 from itertools import islice
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
-from markovgames.errors import brief
+from markovgames.errors import TooLargeError, brief
 from markovgames.numbers.kinds import Number
 
 MOST_LISTED = 12
@@ -146,6 +146,35 @@ class Tabular(ABC):
 
     def _repr_html_(self) -> str:
         return self._tabulated().html()
+
+
+class Summarised(Tabular):
+    """Something lazy. It shows a few numbers if they are cheap, and otherwise what to ask for."""
+
+    _ASK: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def _title(self) -> str: ...
+
+    @abstractmethod
+    def _quick_facts(self) -> list[tuple[str, Number]]:
+        """The named numbers to show: none, unless they are sure to be cheap."""
+
+    def _facts(self) -> list[tuple[str, Number]]:
+        try:
+            return self._quick_facts()
+        except TooLargeError:
+            return []
+
+    def __repr__(self) -> str:
+        facts = "; ".join(f"{name} {inline(value)}" for name, value in self._facts())
+        return f"<{self._title}: {facts or self._ASK}>"
+
+    def _tabulated(self) -> Table:
+        facts = self._facts()
+        title = self._title if facts else f"{self._title}: {self._ASK}"
+        return Table.of_numbers(title, "", facts, len(facts))
 
 
 def counted(count: int, noun: str) -> str:

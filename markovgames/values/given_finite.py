@@ -7,7 +7,8 @@ import numpy as np
 
 from markovgames.linalg.recurrence import Recurrence
 from markovgames.numbers.kinds import FLOAT, NEGLIGIBLE, Array, ImpreciseError, Kind, positive
-from markovgames.values.random_time import AFTER, RandomTime
+from markovgames.values.random_time import RandomTime
+from markovgames.values.steps import AFTER
 
 
 @dataclass(eq=False, repr=False)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,22 +24,21 @@ from markovgames.numbers.kinds import (
     Number,
     positive,
 )
-from markovgames.numbers.parsing import is_negative, parse, parse_all, parse_any, whole_number
+from markovgames.numbers.parsing import is_negative, parse_all, parse_any, whole_number
 from markovgames.numbers.readout import Readout
 from markovgames.numbers.scaled import Scaled
-from markovgames.numbers.search import at_least, first_step
 from markovgames.progress import Progress
-from markovgames.values.display import Table, Tabular, inline
+from markovgames.values.display import Summarised
 from markovgames.values.distribution import Distribution
-from markovgames.values.steps import is_symbolic_step, read_steps, steps_array
+from markovgames.values.quantiles import quantile
+from markovgames.values.steps import AFTER, AT, BEFORE, is_symbolic_step, read_steps, steps_array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BEFORE, AT, AFTER = range(3)
+
 MOST_ORDER = 200
 MOST_SERIES_TERMS = 5000
-_ASK = "ask for mean(), pmf(k), cdf(k), ppf(q), plot(), ..."
 
 
 class Origin(NamedTuple):
@@ -54,7 +52,7 @@ class Origin(NamedTuple):
     advice: str
 
 
-class RandomTime(Tabular):
+class RandomTime(Summarised):
     """A random number of steps, which may be infinite. Its methods follow `scipy.stats`.
 
     Nothing is computed until it is asked for, and moments are kept. Steps and levels may be scalars
@@ -66,6 +64,8 @@ class RandomTime(Tabular):
     >>> T.mean(), T.cdf(2), T.ppf(0.75)
     (2, 1/2, 3)
     """
+
+    _ASK = "ask for mean(), pmf(k), cdf(k), ppf(q), plot(), ..."
 
     # A subclass supplies these, and the abstract methods. Each of those is asked for its answer in
     # a given kind: the time's own, or one that rounds.
@@ -140,24 +140,22 @@ class RandomTime(Tabular):
                 return kind.number(0)
             raise
 
+    def _outlook_at(self, step: int, kind: Kind) -> Array:
+        row: Array = self._outlook(steps_array([step]), kind)[0]
+        return row
+
     def _answer(self, work: Callable[[Kind], Any]) -> Number:
         return reliably(self._kind, lambda kind: kind.export(work(kind)))
 
-    def __repr__(self) -> str:
-        facts = "; ".join(f"{name} {inline(value)}" for name, value in self._facts())
-        return f"<RandomTime, {self._kind.name}: {facts or _ASK}>"
+    @property
+    def _title(self) -> str:
+        return f"RandomTime, {self._kind.name}"
 
-    def _tabulated(self) -> Table:
-        facts = self._facts()
-        title = f"RandomTime, {self._kind.name}" + f": {_ASK}" * (not facts)
-        return Table.of_numbers(title, "", facts, len(facts))
-
-    def _facts(self) -> list[tuple[str, Number]]:
-        with suppress(TooLargeError):
-            if self._kind != SYMBOLIC and self._is_quick():
-                doubt = [] if self._certain else [("finite with chance", self.prob_finite())]
-                return [("mean", self.mean()), *doubt]
-        return []
+    def _quick_facts(self) -> list[tuple[str, Number]]:
+        if self._kind == SYMBOLIC or not self._is_quick():
+            return []
+        doubt = [] if self._certain else [("finite with chance", self.prob_finite())]
+        return [("mean", self.mean()), *doubt]
 
     def plot(
         self, ax: Axes | None = None, *, what: str = "pmf", upto: int | None = None, **style: Any
@@ -268,7 +266,7 @@ class RandomTime(Tabular):
             if len(distinct):
                 values[inside] = self._table(distinct, kind)[:, columns].sum(axis=1)[back]
             if endless.any():
-                outlook = self._outlook(np.zeros(1, dtype=int), kind)[0]
+                outlook = self._outlook_at(0, kind)
                 values[endless] = outlook[:2].sum() if BEFORE in columns else outlook[2]
             return Readout(kind, Scaled(_capped(values, kind)))
 
@@ -342,50 +340,7 @@ class RandomTime(Tabular):
         return np.array(found, dtype=None if fits else object).reshape(np.shape(q))
 
     def _quantile(self, q: Any) -> Number:
-        given = parse(q, lambda: "The level `q`")
-        if not 0 <= given <= 1:
-            raise InvalidChainError(f"The level `q` is {brief(q)}. Give one from 0 to 1.")
-        level, slack = Fraction(given), Fraction(0)
-        if 0 < level < 1 and isinstance(given, float):
-            slack = Fraction(math.ulp(given)) / 2
-        if 0 < level < 1 and self._kind == FLOAT:
-            slack = 2 * slack + min(level, 1 - level) / 10**14
-        step = self._first_reaching(level - slack)
-        if slack and step != math.inf:
-            # The slack is for a cdf that lands on the level, not for one that creeps through it.
-            def jump(kind: Kind) -> tuple[Any, Any]:
-                return self._table(steps_array([step]), kind)[0, AT], kind.number(4 * slack)
-
-            if not at_least(self._kind, jump, roughly=True):
-                return self._first_reaching(level)
-        return step
-
-    def _first_reaching(self, level: Fraction) -> Number:
-        first, last, certain = self._first, self._last, self._certain
-        if level <= 0 or first == math.inf:
-            return first
-        if level == 1:
-            return last if certain else math.inf
-
-        def sides(before: Any, after: Any, kind: Kind) -> tuple[Any, Any]:
-            return (
-                (before, kind.number(level)) if 2 * level < 1 else (kind.number(1 - level), after)
-            )
-
-        def at_step(step: int, kind: Kind) -> tuple[Any, Any]:
-            row = self._table(steps_array([step]), kind)[0]
-            return sides(row[BEFORE] + row[AT], row[AFTER], kind)
-
-        def in_the_end(kind: Kind) -> tuple[Any, Any]:
-            row = self._outlook(np.zeros(1, dtype=int), kind)[0]
-            return sides(row[0] + row[1], row[2], kind)
-
-        if not certain:
-            if last != math.inf and not at_least(self._kind, in_the_end):
-                return math.inf
-            if last == math.inf and at_least(self._kind, lambda kind: in_the_end(kind)[::-1]):
-                return math.inf
-        return first_step(self._kind, at_step, first, gentle=True)
+        return quantile(self, q)
 
 
 def _capped(chances: Any, kind: Kind) -> Any:

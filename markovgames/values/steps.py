@@ -10,6 +10,9 @@ from markovgames.errors import InvalidChainError, brief
 from markovgames.numbers.kinds import Array
 from markovgames.numbers.parsing import parse
 
+BEFORE, AT, AFTER = range(3)
+"""The columns of a random time's table: P(T < k), P(T = k) and P(T > k)."""
+
 
 def steps_array(steps: Iterable[int]) -> Array:
     """Return the steps as int64 if they fit with room to spare, and otherwise as objects."""
