@@ -30,9 +30,8 @@ def _monopoly(jail: str, rule: str) -> Iterator[str]:
     yield _line("Busiest squares", ", ".join(f"{name} {shares[name]:.2%}" for name in busiest))
     tour = game.tour()
     proof = "proved shortest" if tour.optimal else "the shortest found"
-    yield _line(
-        f"Tour of the {len(game.properties)} properties", f"{tour.length:.2f} rolls, {proof}"
-    )
+    question = f"Tour of the {len(game.properties)} properties"
+    yield _line(question, f"{tour.length:.2f} rolls, {proof}")
     yield _line("  by square, from Go", " ".join(str(square) for square, _ in tour.order))
 
 

@@ -14,7 +14,7 @@ from markovgames.linalg.moves import Moves, narrowed
 from markovgames.numbers.choice import floats_only, highest
 from markovgames.numbers.formula import Formula, is_one
 from markovgames.numbers.fraction import Exact
-from markovgames.numbers.kinds import EXACT, FLOAT, SYMBOLIC, Array, Kind
+from markovgames.numbers.kinds import EXACT, FLOAT, LEAST_HELD, SYMBOLIC, Array, Kind
 from markovgames.numbers.parsing import Column, flag, is_negative, parse_all
 from markovgames.values.labels import State
 
@@ -45,10 +45,9 @@ class Draft:
         negative = [*map(is_negative, column.tops)] if symbolic else column.tops < 0
         for move in np.flatnonzero(negative)[:1].tolist():
             given = self.chances[move]
+            shown = brief(given.item() if isinstance(given, np.generic) else given)
             raise InvalidChainError(
-                f"{self.name('chance', move)} is negative: "
-                f"{brief(given.item() if isinstance(given, np.generic) else given)}. Give 0 or "
-                "more."
+                f"{self.name('chance', move)} is negative: {shown}. Give 0 or more."
             )
         return column
 
@@ -72,13 +71,11 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
     weigh = {EXACT: _exact_weights, FLOAT: _float_weights, SYMBOLIC: _formula_weights}[column.kind]
     weights, sums, wholes = weigh(column, edges, divisors)
     if column.kind == SYMBOLIC:
-        off = np.array(
-            [not total or not (normalize or is_one(total, column.rounding)) for total in sums]
-        )
+        wrong = [not total or not (normalize or is_one(total, column.rounding)) for total in sums]
+        off = np.array(wrong)
     else:
-        off = (abs(sums - wholes) > (column.rounding if column.kind == FLOAT else 0)) & (
-            not normalize
-        )
+        allowed = column.rounding if column.kind == FLOAT else 0
+        off = (abs(sums - wholes) > allowed) & (not normalize)
     for row in np.flatnonzero(off)[:1].tolist():
         total = Exact(sums.item(row), wholes.item(row)) if column.kind == EXACT else sums.item(row)
         raise _refusal(draft, given, row, total, int(off.sum()), normalize)
@@ -88,7 +85,7 @@ def assemble(draft: Draft, normalize: bool, least: Kind = EXACT) -> tuple[Moves,
         divisors, sums = np.where(abs(sums - 1) > 3e-16, sums, 1), wholes
         if (divisors != 1).any():
             weights /= edges.spread(divisors)
-        lost = edges.spread(divisors > 2) & (weights < 1e-310) if divisors.max() > 2 else False
+        lost = edges.spread(divisors > 2) & (weights < LEAST_HELD) if divisors.max() > 2 else False
         for move in np.flatnonzero(kept)[lost][:1].tolist() if np.any(lost) else []:
             raise InvalidChainError(
                 f"{draft.name('chance', move)} is too small for a float, once its row is divided "
@@ -108,7 +105,7 @@ def as_kind(moves: Moves, kind: Kind, states: Sequence[State]) -> Moves:
     """Convert the moves of a chain that users will hold, unless that would lose one."""
     if kind == FLOAT and moves.kind != FLOAT:
         chances = moves.rounded()
-        for move in np.flatnonzero(chances < 1e-310)[:1].tolist():
+        for move in np.flatnonzero(chances < LEAST_HELD)[:1].tolist():
             origin, target = states[moves.rows[move]], states[moves.columns[move]]
             raise InvalidChainError(
                 f"The chance of the move from {brief(origin)} to {brief(target)} is too small for "
@@ -161,8 +158,8 @@ def _refusal(
     if isinstance(total, Formula) and total.expression().free_symbols:
         return InvalidChainError(
             f"The chances from state {state} sum to {brief(total)}, so they are valid only if "
-            f"{brief(total)} = 1. Write one of them as 1 minus the others, or pass "
-            "`normalize=True`."
+            f"{brief(total)} = 1. "
+            "Write one of them as 1 minus the others, or pass `normalize=True`."
         )
     if draft.is_table and not normalize and column.kind != SYMBOLIC:
         with np.errstate(all="ignore"):
@@ -185,7 +182,7 @@ def _refusal(
     own = np.flatnonzero((draft.edges.rows == row) & (column.tops != 0))
     return InvalidChainError(
         f"The chances from state {state} sum to {shown}, not 1{others}. Its moves are to "
-        f"{some(draft.states[j] for j in draft.edges.columns[own])}. Correct them (write a third "
-        "as "
-        '"1/3", not 0.333), or pass `normalize=True` to divide each row by its sum.'
+        f"{some(draft.states[j] for j in draft.edges.columns[own])}. "
+        'Correct them (write a third as "1/3", not 0.333), '
+        "or pass `normalize=True` to divide each row by its sum."
     )

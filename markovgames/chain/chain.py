@@ -107,9 +107,8 @@ class Chain(Tabular):
         if fold is not None:
             fold.check(search.states, step, search.ending, normalize)
         ends = moves.graph.absorbing if until is None else mask_of(search.ends, len(moves))
-        return Chain(
-            labels, moves, opening.to(moves.kind), ends, rewards, _ends_absorb=until is None
-        )
+        opening = opening.to(moves.kind)
+        return Chain(labels, moves, opening, ends, rewards, _ends_absorb=until is None)
 
     @staticmethod
     def from_matrix(
@@ -141,9 +140,8 @@ class Chain(Tabular):
         labels, draft = read_matrix(P, states)
         opening = StartLaw.of(read_law(labels.listed[0] if start is None else start), labels)
         moves, _ = assemble(draft, normalize, opening.kind)
-        return Chain(
-            labels, moves, opening.to(moves.kind), moves.graph.absorbing, _ends_absorb=True
-        )
+        opening = opening.to(moves.kind)
+        return Chain(labels, moves, opening, moves.graph.absorbing, _ends_absorb=True)
 
     @property
     def states(self) -> tuple[State, ...]:
@@ -231,9 +229,8 @@ class Chain(Tabular):
         draft = Draft(self.states, edges, chances, paid)
         moves, means = assemble(draft, False, opening.kind)
         ends = moves.graph.absorbing if self._ends_absorb else self._ends
-        chain = replace(
-            self, _moves=moves, _start=opening.to(moves.kind), _ends=ends, _rewards=means
-        )
+        opening = opening.to(moves.kind)
+        chain = replace(self, _moves=moves, _start=opening, _ends=ends, _rewards=means)
         numbers = [*chances, *(paid or []), *map(put, self._start.chances)]
         rounded = put.has_floats and not any(number.free_symbols for number in set(numbers))
         return chain.to_float() if rounded else chain

@@ -63,11 +63,7 @@ class Folding:
                 own, theirs = self._row(step, ending, normalize, state), rows[folded]
                 for key in (*own, *theirs):
                     a, b = own.get(key, 0), theirs.get(key, 0)
-                    if a != b and not (
-                        float in (type(a), type(b))
-                        and Formula not in (type(a), type(b))
-                        and math.isclose(a, b, rel_tol=1e-12)
-                    ):
+                    if a != b and not _close(a, b):
                         raise _no_symmetry(state, folded, key, a, b)
 
     def _root(self, state: State) -> State:
@@ -107,14 +103,21 @@ class Folding:
         return row
 
 
+def _close(a: Any, b: Any) -> bool:
+    """Whether two numbers differ only by the rounding of a float."""
+    types = type(a), type(b)
+    return float in types and Formula not in types and math.isclose(a, b, rel_tol=1e-12)
+
+
 def _no_symmetry(state: State, folded: State, key: Any, a: Any, b: Any) -> InvalidChainError:
     what, target = key
-    difference = (
-        "the game is over at only one of them"
-        if what == "end"
-        else f"the {'chance of' if what == 'chance' else 'expected reward from'} moving to "
-        f"{brief(target)} is {a} for the first and {b} for the second"
-    )
+    if what == "end":
+        difference = "the game is over at only one of them"
+    else:
+        amount = "chance of" if what == "chance" else "expected reward from"
+        difference = (
+            f"the {amount} moving to {brief(target)} is {a} for the first and {b} for the second"
+        )
     return InvalidChainError(
         f"`canonical` is not a symmetry of the rules: it folds {brief(state)} into "
         f"{brief(folded)}, but {difference}. Fold only states that play alike."

@@ -56,12 +56,9 @@ def _names(axis: Any) -> list[State]:
     """Return the labels without stray spaces, and None for a blank one."""
     missing = axis.to_flat_index().isna().tolist()
     names = [name.strip() if isinstance(name, str) else name for name in axis.tolist()]
-    return [
-        None
-        if blank or (isinstance(name, str) and (not name or _NO_HEADER.fullmatch(name)))
-        else name
-        for name, blank in zip(names, missing, strict=True)
-    ]
+    blanks = (isinstance(name, str) and (not name or _NO_HEADER.fullmatch(name)) for name in names)
+    labelled = zip(names, missing, blanks, strict=True)
+    return [None if absent or blank else name for name, absent, blank in labelled]
 
 
 def _kept(names: list[State], used: Any, what: str) -> Array:

@@ -97,14 +97,12 @@ class _Flows:
         flows = Edges(self._merging.starts, self._merging.columns)
         self.states, self.targets = flows.rows, flows.columns
         self.leader = leaders[groups]
-        keys, wanted = (
-            rows * size + self.targets for rows in (self.states, self.leader[self.states])
-        )
+        keys = self.states * size + self.targets
+        wanted = self.leader[self.states] * size + self.targets
         self._twins = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
         counts = np.bincount(self.states)
-        self._unmatched = (keys[self._twins] != wanted) | (counts != counts[self.leader])[
-            self.states
-        ]
+        uneven = counts != counts[self.leader]
+        self._unmatched = (keys[self._twins] != wanted) | uneven[self.states]
 
     def totals(self, values: Array) -> Array:
         """Add up one value a move into one a flow."""
@@ -113,9 +111,8 @@ class _Flows:
     def differing(self, totals: Array) -> Array:
         """Return the mask of the flows that are not the same as their leader's."""
         twins = totals[self._twins]
-        differ = (
-            abs(totals - twins) > CLOSE * abs(twins) if self._kind == FLOAT else totals != twins
-        )
+        rounded = self._kind == FLOAT
+        differ = abs(totals - twins) > CLOSE * abs(twins) if rounded else totals != twins
         result: Array = self._unmatched | differ
         return result
 
@@ -135,16 +132,14 @@ def _check(chain: Chain, labels: Labels, flows: _Flows, chances: Array, lumped: 
             kind, rows = lumped.kind, lumped.kind.full((2, len(lumped)), 0)
             for row, member in zip(rows, pair, strict=True):
                 row[flows.targets[flows.states == member]] = chances[flows.states == member]
-            gaps = (
-                abs(rows[0] - rows[1]) / (rows.sum(axis=0) + 1e-300)
-                if kind == FLOAT
-                else rows[0] != rows[1]
-            )
+            if kind == FLOAT:
+                gaps = abs(rows[0] - rows[1]) / (rows.sum(axis=0) + 1e-300)
+            else:
+                gaps = rows[0] != rows[1]
             target = int(gaps.argmax())
             a, b = map(kind.export, rows[:, target])
-            reason = (
-                f"they move to the group {brief(labels.states[target])} with chances {a} and {b}"
-            )
+            group = brief(labels.states[target])
+            reason = f"they move to the group {group} with chances {a} and {b}"
         first, second = (brief(chain.states[member]) for member in pair)
         raise InvalidChainError(
             f"`by` puts the states {first} and {second} together, but {reason}. "

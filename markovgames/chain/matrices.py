@@ -21,6 +21,7 @@ _FORMS = (
     "nested lists, a numpy array, a scipy sparse matrix, a sympy matrix, a dict of dicts, "
     "a pandas frame or a networkx graph"
 )
+_CHANCE_NAMES = {"p", "P", "prob", "probability", "chance", "count", "rate", "weights", "Weight"}
 
 Entries = tuple[Edges, Sequence[Any] | Array]
 
@@ -29,14 +30,12 @@ def read_matrix(matrix: Any, states: Iterable[State] | None) -> tuple[Labels, Dr
     """Return the states and the moves. `states` names bare rows, and reorders labelled ones."""
     if isinstance(states, set | frozenset) or not isinstance(states, Iterable | None):
         raise InvalidChainError(
-            f"`states` is {brief(states)}, which has no order. Give a list, in the order of the "
-            "rows."
+            f"`states` is {brief(states)}, which has no order. "
+            "Give a list, in the order of the rows."
         )
-    given = (
-        None
-        if states is None
-        else Labels(s.item() if isinstance(s, np.generic) else s for s in states)
-    )
+    given = None
+    if states is not None:
+        given = Labels(s.item() if isinstance(s, np.generic) else s for s in states)
     if _is(matrix, "pandas", "DataFrame"):
         labels, cells = read_frame(matrix, given)
         entries = _by_row(*cells, len(labels))
@@ -175,6 +174,3 @@ def _read_graph(graph: Any) -> tuple[Labels, Entries]:
             columns.append(labels.number(target))
             chances.append(data.get("weight", 1))
     return labels, _by_row(np.array(rows), np.array(columns), chances, len(labels))
-
-
-_CHANCE_NAMES = {"p", "P", "prob", "probability", "chance", "count", "rate", "weights", "Weight"}

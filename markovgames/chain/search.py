@@ -109,9 +109,9 @@ class Search:
                                 known.append(states[number])
                                 met.append(target)
                             elif (
-                                (type(chance) is float or type(chance) is int) and chance > 0
-                            ) or (
-                                possible.get(id(chance)) or self._can_happen(chance, state, target)
+                                ((type(chance) is float or type(chance) is int) and chance > 0)
+                                or possible.get(id(chance))
+                                or self._can_happen(chance, state, target)
                             ):
                                 number = len(states)
                                 states.append(target)
@@ -129,9 +129,8 @@ class Search:
                     raise
                 except (TypeError, ValueError):
                     if moves is not given:
-                        raise unhashable(
-                            target, f"From state {brief(state)}, the next state"
-                        ) from None
+                        subject = f"From state {brief(state)}, the next state"
+                        raise unhashable(target, subject) from None
                     del columns[len(columns) - len(chances) + starts[-1] :], chances[starts[-1] :]
                     moves = self._read(given, row)  # they began as pairs, and may go on otherwise
             starts.append(len(chances))

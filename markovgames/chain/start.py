@@ -10,7 +10,7 @@ import numpy as np
 from markovgames.errors import InvalidChainError, brief
 from markovgames.linalg.indices import mask_of
 from markovgames.linalg.moves import SMALLEST_FLOAT
-from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind
+from markovgames.numbers.kinds import EXACT, FLOAT, LEAST_HELD, Array, ImpreciseError, Kind
 from markovgames.numbers.parsing import exact_values
 from markovgames.numbers.scaled import integers
 from markovgames.values.distribution import Distribution, common_one
@@ -60,7 +60,7 @@ class StartLaw:
             chances = kind.array(exact_values(self.chances))
             return StartLaw(kind, self.states, chances / chances.sum())
         chances = kind.array(self.chances)
-        if chances.min() < 1e-310:
+        if chances.min() < LEAST_HELD:
             raise InvalidChainError(
                 f"A starting chance is too small for a float: {brief(self.chances.min())}. "
                 "Keep the chain in exact numbers."

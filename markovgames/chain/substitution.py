@@ -38,9 +38,8 @@ class Substitution:
                 )
             value = parse_any(given, lambda: f"The value of {brief(key)}")  # noqa: B023
             self.has_floats |= isinstance(value, float)
-            self._values[found[0]] = SYMBOLIC.export(
-                simplest_fraction(value) if isinstance(value, float) else value
-            )
+            exact = simplest_fraction(value) if isinstance(value, float) else value
+            self._values[found[0]] = SYMBOLIC.export(exact)
 
     def __call__(self, number: Any) -> Any:
         """Return the number as a sympy expression, with the values put in."""

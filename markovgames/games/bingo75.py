@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError
 from markovgames.games.bingo_counts import BALLS, DENOMINATOR, CallTable, losing_marks, room_of
-from markovgames.games.bingo_game import Bingo, card_chain, read_cards
+from markovgames.games.bingo_game import Bingo, card_chain, read_cards, time_to_win
 from markovgames.games.bingo_patterns import CENTRE, read_pattern
 from markovgames.games.bingo_room import Room
 from markovgames.numbers.choice import chosen_kind
@@ -110,9 +109,7 @@ class Bingo75(Bingo):
         if chosen_kind(EXACT, exact, affordable, f"{cards:,} cards") == EXACT:
             scale, tops = DENOMINATOR ** (cards - 1), self._table.exact_survival(cards)
             left = [Fraction(top, scale * math.comb(BALLS, k)) for k, top in enumerate(tops)]
-            return RandomTime.from_pmf(
-                [a - b for a, b in pairwise([Fraction(1), *left])], shared=_ONE_CALLER
-            )
+            return time_to_win(left, shared=_ONE_CALLER)
         chances = self._table.float_chances(cards)
         # A call that can be the winning one keeps a chance above 0, however small.
         chances = np.where(self._table.winning_calls, np.maximum(chances, math.ulp(0)), 0)

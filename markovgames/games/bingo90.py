@@ -3,14 +3,13 @@
 import math
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from flint import fmpz_poly
 
 from markovgames.chain.chain import Chain
 from markovgames.errors import InvalidChainError, brief, some
-from markovgames.games.bingo_game import Bingo, card_chain, read_cards
+from markovgames.games.bingo_game import Bingo, card_chain, read_cards, time_to_win
 from markovgames.games.bingo_room import Room
 from markovgames.solvers.order_statistics import min_of
 from markovgames.values.random_time import RandomTime
@@ -93,4 +92,4 @@ class Bingo90(Bingo):
 
     def _one(self, tickets: int) -> RandomTime:
         left = [Fraction(n, math.comb(BALLS, k)) for k, n in enumerate(self._losing_calls(tickets))]
-        return RandomTime.from_pmf([a - b for a, b in pairwise([Fraction(1), *left])])
+        return time_to_win(left)

@@ -52,11 +52,8 @@ def _half(ways: Ways, columns: list[list[tuple[int, int]]]) -> tuple[Array, Arra
     sizes, shift, shape = np.zeros(len(subsets), dtype=int), 0, 1
     for column in columns:
         marks = np.bitwise_count((subsets >> shift) % 2 ** len(column))
-        sizes, shift, shape = (
-            sizes * (len(column) + 1) + marks,
-            shift + len(column),
-            shape * (len(column) + 1),
-        )
+        sizes = sizes * (len(column) + 1) + marks
+        shift, shape = shift + len(column), shape * (len(column) + 1)
     table = np.zeros((len(firsts), shape), dtype=np.float32)  # exact up to 2**24
     np.add.at(table, (groups, sizes), 1)
     return np.unpackbits(complete[firsts], axis=1).astype(np.float32), table
@@ -74,13 +71,8 @@ def _spread(marks: Array, shape: tuple[int, ...], dtype: type = np.uint64) -> Ar
     """Turn counts of sets of marks, on a card of this `shape`, into counts of sets of balls."""
     result: Array = marks.astype(dtype)
     for size in shape:
-        spare = [
-            [
-                math.comb(BALLS_A_COLUMN + 1 - size, n - m) if n >= m else 0
-                for n in range(len(_CHOOSE))
-            ]
-            for m in range(size)
-        ]
+        off_card, called = BALLS_A_COLUMN + 1 - size, range(len(_CHOOSE))
+        spare = [[math.comb(off_card, n - m) if n >= m else 0 for n in called] for m in range(size)]
         result = np.tensordot(result, np.array(spare, dtype), (0, 0))
     return result
 
@@ -131,9 +123,8 @@ def room_of(ways: Ways, free: bool, by_sort: bool) -> Room:
         left = BALLS_A_COLUMN - np.indices([len(_CHOOSE)] * SIDE, np.uint8, sparse=True)[column]
         parts = [*base, np.broadcast_to(left, [len(_CHOOSE)] * SIDE).ravel()]
         for counts in finishing.values():  # these pass 2**64, so floats supply their high words
-            low, rough = (
-                _spread(counts[column], marks.shape, t).ravel() for t in (np.uint64, float)
-            )
+            low = _spread(counts[column], marks.shape).ravel()
+            rough = _spread(counts[column], marks.shape, float).ravel()
             parts += [low, np.rint((rough - low) / 2.0**64).astype(np.uint16)]
         possible = reduce(np.logical_or, parts[4:])
         columns.append([part[possible] for part in parts])
@@ -141,15 +132,8 @@ def room_of(ways: Ways, free: bool, by_sort: bool) -> Room:
     kept, copies = _distinct(parts)
     calls, draws, losing, left, *words = (part[kept].astype(object) for part in parts)
     wins = {sort: words[2 * i] + (words[2 * i + 1] << 64) for i, sort in enumerate(finishing)}
-    return Room(
-        BALLS,
-        calls.astype(int),
-        copies,
-        draws * left * SHARES,
-        losing * left * SHARES,
-        wins,
-        SHARES,
-    )
+    total, in_play = draws * left * SHARES, losing * left * SHARES
+    return Room(BALLS, calls.astype(int), copies, total, in_play, wins, SHARES)
 
 
 @dataclass(frozen=True)
@@ -175,7 +159,7 @@ class CallTable:
 
     @cached_property
     def winning_calls(self) -> Array:
-        """Return the mask of the numbers of calls on which a card can win."""
+        """The mask of the numbers of calls on which a card can win."""
         calls = np.arange(BALLS + 1)
         last = self.calls[self.losing > 0].max(initial=-1) + 1
         possible: Array = (self.calls[self.losing < self.draws].min() <= calls) & (calls <= last)
@@ -208,11 +192,8 @@ class CallTable:
         weights /= np.bincount(self.calls, weights)[self.calls]
         certain = np.bincount(self.calls, weights * ~live)
         live[np.searchsorted(self.calls, np.arange(BALLS + 1))] = True  # no call is without a bin
-        weights, draws, losing = (
-            (weights * (self.losing > 0))[live],
-            self.draws[live],
-            self.losing[live],
-        )
+        weights = (weights * (self.losing > 0))[live]
+        draws, losing = self.draws[live], self.losing[live]
         rates = -log_share(np.maximum(losing, 1) / draws, (draws - losing) / draws)
         levels = np.rint(np.log(np.maximum(rates, 1e-30)) / _BIN).astype(int)
         keys, bins = np.unique(self.calls[live] * 2**20 + levels + 2**19, return_inverse=True)

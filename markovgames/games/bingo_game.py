@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 from markovgames.chain.chain import Chain
@@ -11,6 +13,7 @@ from markovgames.numbers.choice import chosen_kind
 from markovgames.numbers.kinds import EXACT, FLOAT, Kind, Number
 from markovgames.numbers.parsing import parse, whole_number
 from markovgames.values.distribution import Distribution
+from markovgames.values.random_time import RandomTime
 
 MOST_CARDS = 10**7
 WON = "won"
@@ -44,6 +47,11 @@ def card_chain(losing: Sequence[int], balls: int) -> Chain:
     return Chain.from_rules(call, start=(0, 0), until=WON, normalize=True)
 
 
+def time_to_win(left: Sequence[Fraction], shared: str | None = None) -> RandomTime:
+    """Return the calls until a win, given the chance of none after 0, 1, 2, ... calls."""
+    return RandomTime.from_pmf([a - b for a, b in pairwise([Fraction(1), *left])], shared=shared)
+
+
 class Bingo(ABC):
     """A game in which every card hears the same calls, and the first to finish wins."""
 
@@ -54,10 +62,8 @@ class Bingo(ABC):
     def _room(self) -> Room: ...
 
     def _kind(self, cards: int, exact: bool | None) -> Kind:
-        most = self._EXACT_WINNERS
-        return chosen_kind(
-            EXACT, exact, lambda insisting: cards <= most[insisting], f"{cards:,} cards"
-        )
+        most, job = self._EXACT_WINNERS, f"{cards:,} cards"
+        return chosen_kind(EXACT, exact, lambda insisting: cards <= most[insisting], job)
 
     def winners(self, cards: int, *, exact: bool | None = None) -> Distribution:
         """Return the law of the number of cards that win on the same call."""

@@ -47,14 +47,10 @@ _SHAPE = "Give a list of sets of (row, column) cells, any one set of which wins.
 def sort_of(way: frozenset[Cell]) -> str:
     """Return "row", "column", "diagonal" or "other"."""
     sorts = {"row": _ROWS, "column": _COLUMNS, "diagonal": _DIAGONALS}
-    return next(
-        (
-            name
-            for name, lines in sorts.items()
-            if way - {CENTRE} in [line - {CENTRE} for line in lines]
-        ),
-        "other",
-    )
+    for name, lines in sorts.items():
+        if way - {CENTRE} in [line - {CENTRE} for line in lines]:
+            return name
+    return "other"
 
 
 def read_pattern(pattern: Any) -> Ways:
@@ -81,7 +77,7 @@ def _read_way(way: Any) -> frozenset[Cell]:
     for cell in cells:
         if not all(isinstance(part, numbers.Integral) and part in range(SIDE) for part in cell):
             raise InvalidChainError(
-                f"The cell {brief(cell)} is off the card. Rows and columns run from 0 to "
-                f"{SIDE - 1}."
+                f"The cell {brief(cell)} is off the card. "
+                f"Rows and columns run from 0 to {SIDE - 1}."
             )
     return frozenset((int(row), int(column)) for row, column in cells)

@@ -31,8 +31,8 @@ def log_share(share: Array, rest: Array) -> Array:
 class Room:
     """The situations in which a card can win, as arrays of Python integers.
 
-    Each comes after `calls` calls, and stands for `copies` like it. It comes about in `total /
-    unit` ways, as a set of balls called and a next ball. A card is `in_play` in some of those, and
+    Each comes after `calls` calls, and stands for `copies` like it. As a set of balls called and a
+    next ball, it comes about in `total / unit` ways. A card is `in_play` in some of those, and
     `wins` has those in which it then wins, by the sort of way.
     """
 
@@ -77,10 +77,8 @@ class Room:
 
         orders = np.array([float(self._orders(k)) for k in range(self.balls)])[self.calls]
         chances = np.log(self.total.astype(float) * self.copies / orders)
-        return (
-            *(chances, log(self.in_play, self.total), log(self._winning, self.in_play)),
-            log(self.in_play - self._winning, self.in_play),
-        )
+        a, b = log(self.in_play, self.total), log(self._winning, self.in_play)
+        return chances, a, b, log(self.in_play - self._winning, self.in_play)
 
     def mean_winners(self, cards: int, kind: Kind) -> Number:
         """Return the mean number of cards that win together."""
@@ -103,11 +101,8 @@ class Room:
         reach = chances + cards * a
         everyone = np.exp(reach + cards * b).sum()
         kept = (reach > _LEAST_LOG) & np.isfinite(c)
-        base, slope, mode = (
-            (reach + cards * c)[kept],
-            (b - c)[kept] + math.log(cards),
-            cards * np.exp(b[kept]),
-        )
+        base, slope = (reach + cards * c)[kept], (b - c)[kept] + math.log(cards)
+        mode = cards * np.exp(b[kept])
         found, falling, lost = {}, 0.0, 0.0
         with Progress("Counting winners", unit="winners") as progress:
             for w in range(1, cards):
@@ -126,9 +121,8 @@ class Room:
     def ways(self, cards: int, kind: Kind) -> Distribution:
         """Return the law of the sort of way by which a winner, picked at random, wins."""
         if kind == EXACT:
-            ending = (
-                self.in_play**cards - (self.in_play - self._winning) ** cards
-            ) // self._winning
+            waiting = self.in_play - self._winning
+            ending = (self.in_play**cards - waiting**cards) // self._winning
             sums = {sort: self._exact_mean(won * ending, cards) for sort, won in self.wins.items()}
             return Distribution({sort: EXACT.export(total) for sort, total in sums.items()})
         chances, a, _, c = self._logs

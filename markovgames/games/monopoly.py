@@ -103,9 +103,8 @@ class Monopoly:
             return self._move(visiting + total, int(double and self.roll_again_after_jail))
         if double and count == 2:
             return jail, 0
-        return self._move(
-            (visiting if square == jail else square) + total, count + 1 if double else 0
-        )
+        origin = visiting if square == jail else square
+        return self._move(origin + total, count + 1 if double else 0)
 
     def _move(self, square: int, doubles: int) -> Distribution:
         jail = self._find(names.JAIL)
@@ -155,13 +154,12 @@ class Monopoly:
     @property
     def properties(self) -> Mapping[str, StateSet]:
         """The states of each property, by name, in the order of the board."""
-        return MappingProxyType(
-            {
-                square.name: StateSet(sorted(at for at in self.chain.states if at[0] == place))
-                for place, square in enumerate(self.board.squares)
-                if square.group
-            }
-        )
+        states = {
+            square.name: StateSet(sorted(at for at in self.chain.states if at[0] == place))
+            for place, square in enumerate(self.board.squares)
+            if square.group
+        }
+        return MappingProxyType(states)
 
     def landing_frequencies(self) -> ByState:
         """Return the share of all rolls that end on each square, by name, in the board's order."""
@@ -219,16 +217,12 @@ class Monopoly:
         states, deeds = self.properties, [square for square in self.board.squares if square.group]
         if wanted is None:
             return list(states.values())
+        if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+            wanted = [wanted]
+        keys = {deed.name: (deed.name.casefold(), str(deed.group).casefold()) for deed in deeds}
         targets = []
-        for name in (
-            wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-        ):
-            keys = [(deed.name.casefold(), str(deed.group).casefold()) for deed in deeds]
-            found = [
-                states[deed.name]
-                for deed, key in zip(deeds, keys, strict=True)
-                if str(name).casefold() in key
-            ]
+        for name in wanted:
+            found = [states[deed] for deed, key in keys.items() if str(name).casefold() in key]
             if not found:
                 groups = dict.fromkeys(deed.group for deed in deeds)
                 raise UnknownStateError(

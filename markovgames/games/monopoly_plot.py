@@ -35,10 +35,8 @@ def plot_board(ax: Axes | None, board: Board, shares: Sequence[float], tour: Tou
         (x, y), face = _centre(place, side), colours.to_rgba(percent)
         ax.add_patch(rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=face, edgecolor="white"))
         name = textwrap.fill(label(square.name, 30), 13)
-        ax.text(x, y + 0.14, name, fontsize=64 / max(side, 8), color=ink(face), **_CENTRED)
-        ax.text(
-            x, y - 0.3, f"{percent:.2f}", fontsize=90 / max(side, 8), color=ink(face), **_CENTRED
-        )
+        for text, rise, size in (name, 0.14, 64), (f"{percent:.2f}", -0.3, 90):
+            ax.text(x, y + rise, text, fontsize=size / max(side, 8), color=ink(face), **_CENTRED)
     if tour is not None:
         _draw_tour(ax, tour, side)
     ax.set(xlim=(-0.5, side + 0.5), ylim=(-0.5, side + 0.5), aspect="equal")

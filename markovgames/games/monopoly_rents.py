@@ -25,9 +25,10 @@ class RentTable(Tabular, Mapping[tuple[str, int], Rent]):
     """A `Rent` for each `(property, level)`, from one opponent in the long run.
 
     A street's level is its houses, 5 being a hotel. That of a railroad or utility is how many of
-    them the owner has. Rents are as printed: there is no doubling for a whole colour group or a
-    Chance card, and a utility charges on the mean roll. The cost is the property's own price
-    and houses.
+    them the owner has. The cost is the property's own price and houses.
+
+    Rents are as printed: there is no doubling for a whole colour group or a Chance card, and a
+    utility charges on the mean roll.
     """
 
     def __init__(self, board: Board, shares: ByState, mean_roll: int) -> None:

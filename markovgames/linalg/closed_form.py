@@ -29,9 +29,8 @@ class RootSum(sympy.RootSum):  # type: ignore[misc]
             return super()._rational_case(poly, func)
         terms = sympy.Poly(func.expr, x).all_coeffs()[::-1]
         sums = power_sums([c / modulus[0] for c in modulus], len(terms))
-        return SYMBOLIC.export(
-            sum(SYMBOLIC.number(c) * s for c, s in zip(terms, sums, strict=False))
-        )
+        total = sum(SYMBOLIC.number(c) * s for c, s in zip(terms, sums, strict=False))
+        return SYMBOLIC.export(total)
 
 
 def coefficient(top: Any, bottom: Any, k: Any) -> Any:
@@ -43,14 +42,11 @@ def coefficient(top: Any, bottom: Any, k: Any) -> Any:
     stride = math.gcd(*(power for power, c in enumerate(lower) if c))
     if stride <= 1:
         return _unstrided(top.coeffs(), lower, k)
-    cases = [
-        (
-            _unstrided(top.coeffs()[rest::stride], lower[::stride], (k - rest) / stride),
-            sympy.Eq(k % stride, rest),
-        )
-        for rest in range(stride)
-        if any(top.coeffs()[rest::stride])
-    ]
+    cases = []
+    for rest in range(stride):
+        if any(upper := top.coeffs()[rest::stride]):
+            formula = _unstrided(upper, lower[::stride], (k - rest) / stride)
+            cases.append((formula, sympy.Eq(k % stride, rest)))
     return sympy.Piecewise(*cases, (0, True))
 
 
@@ -81,9 +77,9 @@ def _unstrided(upper: list[Any], lower: list[Any], k: Any) -> Any:
 
     if any(isinstance(weight, Formula) and weight.divides_by_zero() for weight in weights):
         raise InvalidChainError(
-            "Two eigenvalues of this chain are equal only through an identity, such as sqrt(2)**2 "
-            "= 2, and the closed form would divide by their difference. Write equal chances in "
-            "the same way, or ask for numbered steps."
+            "Two eigenvalues of this chain are equal only through an identity, "
+            "such as sqrt(2)**2 = 2, and the closed form would divide by their difference. "
+            "Write equal chances in the same way, or ask for numbered steps."
         )
 
     parts, remaining = [], iter(weights)

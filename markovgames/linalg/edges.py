@@ -17,9 +17,8 @@ class Edges:
     """
 
     def __init__(self, starts: Array, columns: Array) -> None:
-        self.starts, self.columns = (
-            part.astype(np.int32, copy=False) for part in (starts, columns)
-        )
+        self.starts = starts.astype(np.int32, copy=False)
+        self.columns = columns.astype(np.int32, copy=False)
         self.size = len(starts) - 1
 
     @classmethod

@@ -62,10 +62,8 @@ class FloatSolver(Solver):
             return self.form(left, np.maximum(b, 0)) - self.form(left, np.maximum(-b, 0))
         x, slack = self._solve(b[:, None], transposed=False)
         value, doubt = (left * x[:, 0]).sum(), (left * slack[:, 0]).sum() + _LEAST_FLOAT * len(b)
-        if (
-            doubt > max(1e-13 * value, 1e-10 * floor)
-            and left[self.matrix.graph.reaching(b > 0)].any()
-        ):
+        doubtful = doubt > max(1e-13 * value, 1e-10 * floor)
+        if doubtful and left[self.matrix.graph.reaching(b > 0)].any():
             raise ImpreciseError
         return value
 

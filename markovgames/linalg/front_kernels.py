@@ -166,17 +166,15 @@ def substitute(
         for i in range(k):
             own[i], x[first + i] = x[first + i], 0.0
             if not transposed:
-                for t in range(
-                    starts[fronts.order[first + i]], starts[fronts.order[first + i] + 1]
-                ):
+                state = fronts.order[first + i]
+                for t in range(starts[state], starts[state + 1]):
                     own[i] += weights[t] * x[columns[t]]
         for i in range(k):
             lower = fronts.lower[fronts.lower_starts[f] + i * m :]
             if transposed:
                 x[first + i] = _dot(lower, own, k)
-                _scatter(
-                    fronts.upper[fronts.upper_starts[f] + i * (m - k) :], own[i], states[k:], x
-                )
+                upper = fronts.upper[fronts.upper_starts[f] + i * (m - k) :]
+                _scatter(upper, own[i], states[k:], x)
             else:
                 _scatter(lower, own[i], states, x)
         for g in range(f, f - roots[f], -1):
@@ -191,9 +189,8 @@ def substitute(
                     continue
                 row = fronts.lower[fronts.lower_starts[g] + i * (k + len(rest)) + k :]
                 x[first + i] += _dot(row, own, len(rest))
-                for t in range(
-                    starts[fronts.order[first + i]], starts[fronts.order[first + i] + 1]
-                ):
+                state = fronts.order[first + i]
+                for t in range(starts[state], starts[state + 1]):
                     x[columns[t]] += weights[t] * x[first + i]
 
 

@@ -95,10 +95,8 @@ class SparseFactors(FloatMethod):
         source = *self._inner_moves(), self._exits
         del upper
         stacked = np.zeros((2, len(pivots) + 2), np.int64)
-        space, local = (
-            np.empty(sizes.max() * (sizes.max() + 1)),
-            np.zeros(len(tree.order), np.int32),
-        )
+        space = np.empty(sizes.max() * (sizes.max() + 1))
+        local = np.zeros(len(tree.order), np.int32)
         begin = 0
         with Progress("Eliminating", total, "entries") as progress:
             for f in bounds[1:].tolist():

@@ -66,14 +66,16 @@ class Iteration(FloatMethod):
 
     def _approximate(self, b: Array, transposed: bool, gain: float) -> Array:
         operator = self._operator.T if transposed else self._operator
-        steps = iter(range(self._most_steps))
+
         # A uniform or one-state right-hand side would make BiCGSTAB break down at once.
         guess = np.sin(np.arange(len(b)) ** 2.0) * (np.linalg.norm(b) / len(b) ** 0.5)
         with Progress("Iterating", unit="steps") as progress:
+
+            def count_step(_: Array) -> None:
+                progress.done += 1
+
             options = {"rtol": gain, "maxiter": self._most_steps}
-            x, _ = bicgstab(
-                operator, b, guess, callback=lambda _: progress.reach(next(steps)), **options
-            )
+            x, _ = bicgstab(operator, b, guess, callback=count_step, **options)
         return np.asarray(x)
 
 

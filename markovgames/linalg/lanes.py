@@ -34,9 +34,8 @@ class _Plain:
 
     def _call(self, name: str, *vectors: Any) -> Any:
         signature = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
-        function = cgutils.get_or_insert_function(
-            self.b.module, signature, f"llvm.{name}.v{LANES}f64"
-        )
+        symbol = f"llvm.{name}.v{LANES}f64"
+        function = cgutils.get_or_insert_function(self.b.module, signature, symbol)
         return self.b.call(function, vectors)
 
     def negate(self, a: Words) -> Words:
@@ -144,9 +143,8 @@ def _operation(name: str, pack: _Pack, count: int) -> Any:
 def _pointers(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> list[Any]:
     data = context.make_array(array_type)(context, builder, array).data
     words = len(array_type.dtype.fields)
-    first = builder.gep(
-        builder.bitcast(data, _VECTOR.as_pointer()), [builder.mul(index, index.type(words))]
-    )
+    vectors = builder.bitcast(data, _VECTOR.as_pointer())
+    first = builder.gep(vectors, [builder.mul(index, index.type(words))])
     return [builder.gep(first, [index.type(word)]) for word in range(words)]
 
 

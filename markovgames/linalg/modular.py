@@ -27,9 +27,8 @@ def _multiply_add(typing: Any, high: Any, low: Any, a: Any, b: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wide, word = ir.IntType(128), ir.IntType(64)
         high, low, a, b = arguments
-        total = builder.or_(
-            builder.shl(builder.zext(high, wide), wide(64)), builder.zext(low, wide)
-        )
+        shifted = builder.shl(builder.zext(high, wide), wide(64))
+        total = builder.or_(shifted, builder.zext(low, wide))
         total = builder.add(total, builder.mul(builder.sext(a, wide), builder.sext(b, wide)))
         halves = builder.trunc(builder.lshr(total, wide(64)), word), builder.trunc(total, word)
         return context.make_tuple(builder, signature.return_type, halves)

@@ -45,9 +45,8 @@ def ratio(formula: Formula) -> tuple[Any, Any]:
         _Symbolic(Formula(formula.variables, p, one)) for p in (formula.top, formula.bottom)
     )
     first = bottom[0]
-    return polynomial(c / first for c in top.coeffs()), polynomial(
-        c / first for c in bottom.coeffs()
-    )
+    upper, lower = (polynomial(c / first for c in part.coeffs()) for part in (top, bottom))
+    return upper, lower
 
 
 def as_formula(value: Any) -> Formula:
@@ -130,15 +129,13 @@ def null_space(rows: list[list[Any]]) -> list[list[Any]]:
     if any(isinstance(value, Formula) for row in rows for value in row):
         done = 0
         for column in range(width):
-            if (
-                found := next((i for i in range(done, len(rows)) if rows[i][column]), None)
-            ) is not None:
-                pivot = [value / rows[found][column] for value in rows[found]]
-                rows[found] = rows[done]
-                rows = [
-                    [a - row[column] * b for a, b in zip(row, pivot, strict=True)] for row in rows
-                ]
-                rows[done], done = pivot, done + 1
+            found = next((i for i in range(done, len(rows)) if rows[i][column]), None)
+            if found is None:
+                continue
+            pivot = [value / rows[found][column] for value in rows[found]]
+            rows[found] = rows[done]
+            rows = [[a - row[column] * b for a, b in zip(row, pivot, strict=True)] for row in rows]
+            rows[done], done = pivot, done + 1
     else:
         rows = fmpq_mat(rows).rref()[0].tolist()
     leads = {next(j for j, value in enumerate(row) if value): row for row in rows if any(row)}

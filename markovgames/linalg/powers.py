@@ -33,9 +33,8 @@ class Powers:
             right = fmpz_mat(tops.tolist())
             for row, found in zip(rows, result, strict=True):
                 left, scale = integers(row)
-                found[:] = [
-                    fmpq(x, scale * bottom) for x in (fmpz_mat([[*left]]) * right).entries()
-                ]
+                entries = (fmpz_mat([[*left]]) * right).entries()
+                found[:] = [fmpq(x, scale * bottom) for x in entries]
             return result
         result = rows @ matrix
         if self._kind.epsilon:

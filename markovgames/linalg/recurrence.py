@@ -113,14 +113,8 @@ def _determinant(moves: Moves, inside: Array) -> Any:
     leaving, rows = moves.graph.leaving(inside)
     columns = positions(inside, len(moves))[moves.columns[leaving]]
     kept = columns >= 0
-    cells = [
-        *zip(
-            rows[kept].tolist(),
-            columns[kept].tolist(),
-            moves.weights[leaving[kept]].tolist(),
-            strict=True,
-        )
-    ]
+    parts = rows[kept], columns[kept], moves.weights[leaving[kept]]
+    cells = [*zip(*(part.tolist() for part in parts), strict=True)]
     scale, modulus, found = math.prod(totals), 1, np.zeros(size + 1, dtype=object)
     needed = scale.bit_length() + size + 2
     with Progress("Finding a recurrence", needed, "bits") as progress:
@@ -199,9 +193,8 @@ def power_sums(coefficients: list[Any], most: int) -> Array:
     sums = [fmpq(degree)]
     for k in range(1, most + 1):
         total = k * coefficients[k] if k <= degree else 0
-        sums.append(
-            -sum((coefficients[j] * sums[k - j] for j in range(1, min(k, degree + 1))), total)
-        )
+        earlier = (coefficients[j] * sums[k - j] for j in range(1, min(k, degree + 1)))
+        sums.append(-sum(earlier, total))
     return np.fromiter(sums, object, len(sums))
 
 

@@ -87,9 +87,10 @@ def walk_subsets(
     The top level stands for all the targets that the lanes have settled already: `chosen` is 1 for
     each state that they put in the set. The whole matrix is at `places[-1]`, and level l has room
     at `places[l]`. Each run of `2**depth` sets gives one of `sums`, and the sum of the same terms'
-    sizes goes to `spans`. A run scales its rows by `factors`, which changes only its rounding
-    errors, so that those of like runs do not add up. The term that adds no target is multiplied by
-    `weights`.
+    sizes goes to `spans`. The term that adds no target is multiplied by `weights`.
+
+    A run scales its rows by `factors`, which changes only its rounding errors, so that those of
+    like runs do not add up.
     """
     levels = len(sizes) - 2
     at = np.empty((3, levels + 2), np.int64)  # each level's matrix, its width, and its exits
@@ -157,9 +158,8 @@ def walk_subsets(
         if not leaf:
             term = times(term, load(weights, 0))
         span = add(span, term)
-        while (
-            level < depth and leaf >> level & 1
-        ):  # subtract in pairs, so that partial sums stay small
+        # Subtract in pairs, so that partial sums stay small.
+        while level < depth and leaf >> level & 1:
             term = subtract(load(x, places[level]), term)
             level += 1
         if level < depth:

@@ -1,8 +1,7 @@
 """The alternating sum of the mean times to reach every set of targets, for up to billions of sets.
 
 The chain is first watched on the targets' states alone. With play killed at a small rate, the slope
-of the mean time in that rate gives the second moment, so a second part to each number yields that
-too.
+of the mean time in that rate gives the second moment, so each number may carry a slope with it.
 
 Terms are found without subtraction, so the error comes from adding them up. Within a run of sets it
 is taken at its worst; between runs, whose rounding is made to differ, as independent.
@@ -81,9 +80,8 @@ def alternating_moments(
         totals = totals + kind.array(parts).sum(axis=1)
         coherent, independent = coherent + sizes, independent + squares
     unit = 2.0**-52 if kind == FLOAT else 2.0**-102
-    errors = kind.array(
-        unit * (count * (coherent + abs(FLOAT.array(opening))) + 2 * independent**0.5)
-    )
+    worst = count * (coherent + abs(FLOAT.array(opening)))
+    errors = kind.array(unit * (worst + 2 * independent**0.5))
     found = [(totals[0], errors[0])]
     if second:
         found.append((-2 * totals[1] - totals[0], 2 * errors[1] + errors[0]))
@@ -104,9 +102,8 @@ def _watched(moves: Moves, start: Array, kept: Array, sloped: bool) -> Array:
     def fill(part: int, column: int, gains: Array, arrived: Array | None = None) -> Array:
         later = system.collect(gains, NEGLIGIBLE).divided()
         table[part, 1:, column] = (gains + moves.backward(later))[kept]
-        table[part, 0, column] = start @ later + (
-            0 if arrived is None else kind.total(start[arrived])
-        )
+        at_once = 0 if arrived is None else kind.total(start[arrived])
+        table[part, 0, column] = start @ later + at_once
         return later
 
     goals = [None, *(mask_of([state], size) for state in kept), ~between & ~watched]
@@ -149,15 +146,12 @@ def _sum_slice(job: _Job, packs: range) -> tuple[Array, Array, Array]:
         members[level, 1 : sizes[level - 1]] = job.members[level - 1, : sizes[level - 1] - 1]
     members[:, 0] = members.any(axis=1)
     runs, settled = 2 ** (levels - depth), job.members[levels:]
-    x, chosen, weights, factors, sums, spans = map(
-        blank, (places[-1] + size * (size + 1), size, 1, 251, runs, runs)
-    )
-    factors[1][:, 0, 0] = (
-        1 + (np.arange(251 * LANES).reshape(-1, LANES) + 1) * 0.6180339887498949 % 1
-    )
-    flat = np.concatenate(
-        [job.words[..., :-1].reshape(parts, words, -1), job.words[..., -1]], axis=2
-    )
+    lengths = places[-1] + size * (size + 1), size, 1, 251, runs, runs
+    x, chosen, weights, factors, sums, spans = map(blank, lengths)
+    turns = np.arange(251 * LANES).reshape(-1, LANES) + 1
+    factors[1][:, 0, 0] = 1 + turns * 0.6180339887498949 % 1
+    matrix, exits = job.words[..., :-1].reshape(parts, words, -1), job.words[..., -1]
+    flat = np.concatenate([matrix, exits], axis=2)
     signed, spread = [], []
     for pack in packs:
         numbers = pack * LANES + np.arange(LANES)

@@ -70,9 +70,8 @@ class Walk:
             for step, vector in zip(range(moving + 1), self.vectors(), strict=False):
                 repeats = steps - moving + 1 if step == moving else 1
                 common = math.lcm(scale, int(vector.scale))
-                total = total * (common // scale) + vector.values * (
-                    repeats * common // vector.scale
-                )
+                weight = repeats * common // vector.scale
+                total = total * (common // scale) + vector.values * weight
                 scale = common
                 progress.reach(step)
         return Scaled(total, scale)
@@ -180,9 +179,8 @@ class Walk:
     def _clipped(self, steps: int) -> int:
         """Return a step that is no later than `steps`, and has the same distribution."""
         steps = min(steps, self._settles) if steps > 20 else steps
-        return (
-            steps if min(self._costs(steps, steps, 1)) < _LONG_SECONDS else min(steps, self._fades)
-        )
+        quick = min(self._costs(steps, steps, 1)) < _LONG_SECONDS
+        return steps if quick else min(steps, self._fades)
 
     def _costs(self, last: int, todo: int, reads: int) -> tuple[float, float]:
         """Estimate the seconds to reach step `last`: in `todo` single steps, and by squaring."""

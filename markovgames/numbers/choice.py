@@ -27,8 +27,8 @@ def check_ordered(kind: Kind, what: str) -> None:
     if kind == SYMBOLIC:
         raise InvalidChainError(
             f"{what} needs numbers that can be compared, and these are formulas. Give the symbols "
-            f"values first, with `chain.subs({{p: value}})`; for the likes of sqrt(2), use "
-            "`chain.to_float()`."
+            "values first, with `chain.subs({p: value})`; "
+            "for the likes of sqrt(2), use `chain.to_float()`."
         )
 
 

@@ -63,9 +63,8 @@ class Formula:
             converted: Formula = _from_sympy(value)
             return converted
         value = _intended(value) if isinstance(value, float) else value
-        return Formula(
-            (), *(_ring(0).constant(part) for part in (value.numerator, value.denominator))
-        )
+        constant = _ring(0).constant
+        return Formula((), constant(value.numerator), constant(value.denominator))
 
     def over(self, variables: tuple[Any, ...]) -> Formula:
         """Return the same number in more variables."""
@@ -74,12 +73,10 @@ class Formula:
         if len(variables) == 1:  # constants share their ring with one variable
             return Formula(variables, self.top, self.bottom)
         ring = _ring(len(variables))
-        images = [ring.gen(variables.index(variable)) for variable in self.variables] or [
-            ring.gen(0)
-        ]
-        return Formula(
-            variables, *(part.compose(*images, ctx=ring) for part in (self.top, self.bottom))
-        )
+        places = [variables.index(variable) for variable in self.variables] or [0]
+        images = [ring.gen(place) for place in places]
+        top, bottom = (part.compose(*images, ctx=ring) for part in (self.top, self.bottom))
+        return Formula(variables, top, bottom)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (self.variables, self.top.to_dict(), self.bottom.to_dict())
@@ -91,11 +88,8 @@ class Formula:
             top, common, rest = self.top + other.top, self.bottom, 1
         else:
             mine, theirs = _cancelled(self.bottom, other.bottom)
-            top, common, rest = (
-                self.top * theirs + other.top * mine,
-                self.bottom / mine,
-                mine * theirs,
-            )
+            top = self.top * theirs + other.top * mine
+            common, rest = self.bottom / mine, mine * theirs
         if not top:
             return Formula.of(0)
         top, common = _cancelled(top, common)
@@ -125,9 +119,8 @@ class Formula:
     __eq__ = _binary(lambda a, b: a.top == b.top and a.bottom == b.bottom)
 
     def __hash__(self) -> int:
-        return hash(
-            tuple(tuple(sorted(map(int, part.coeffs()))) for part in (self.top, self.bottom))
-        )
+        coefficients = (sorted(map(int, part.coeffs())) for part in (self.top, self.bottom))
+        return hash(tuple(map(tuple, coefficients)))
 
     def __neg__(self) -> Formula:
         return Formula(self.variables, -self.top, self.bottom)
@@ -144,7 +137,7 @@ class Formula:
         if expression.free_symbols:
             raise InvalidChainError(
                 f"{brief(expression)} is a formula, not a number. Give its symbols values first, "
-                f"with `chain.subs({{p: value}})`."
+                "with `chain.subs({p: value})`."
             )
         return float(expression.evalf(20, maxn=4000))
 
@@ -188,13 +181,10 @@ class Formula:
         import sympy
 
         def spelled(polynomial: Any) -> Any:
-            terms = (
-                sympy.Mul(
-                    sympy.Integer(int(c)),
-                    *(v ** int(e) for v, e in zip(self.variables, powers, strict=False)),
-                )
-                for powers, c in polynomial.terms()
-            )
+            terms = []
+            for powers, coefficient in polynomial.terms():
+                parts = (v ** int(e) for v, e in zip(self.variables, powers, strict=False))
+                terms.append(sympy.Mul(sympy.Integer(int(coefficient)), *parts))
             return sympy.Add(*terms)
 
         if not self.top:
@@ -251,10 +241,8 @@ def read_formula(expression: Any) -> Formula:
     """Convert a user's expression, or raise `ValueError` with what is wrong with it."""
     import sympy
 
-    if (
-        expression.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo, sympy.I)
-        or expression.is_real is False
-    ):
+    unreal = sympy.nan, sympy.oo, -sympy.oo, sympy.zoo, sympy.I
+    if expression.has(*unreal) or expression.is_real is False:
         raise ValueError("which is not a finite real number. Correct it")
     formula: Formula = _from_sympy(expression)
     related = not all(variable.is_Symbol for variable in formula.variables)
@@ -272,8 +260,9 @@ def sign_of(formula: Formula) -> int | None:
 def is_one(formula: Formula, rounding: float) -> bool:
     """Whether a sum of chances is 1: as it stands, within `rounding`, or by an identity."""
     miss = formula - 1
-    if not miss or max(map(abs, miss.top.coeffs())) <= fmpq(*rounding.as_integer_ratio()) * max(
-        map(abs, miss.bottom.coeffs())
-    ):
+    if not miss:
+        return True
+    top, bottom = (max(map(abs, part.coeffs())) for part in (miss.top, miss.bottom))
+    if top <= fmpq(*rounding.as_integer_ratio()) * bottom:
         return True
     return not all(v.is_Symbol for v in miss.variables) and bool(miss.expression().equals(0))

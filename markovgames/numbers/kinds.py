@@ -33,6 +33,9 @@ Array: TypeAlias = NDArray[Any]
 NEGLIGIBLE = 1e-300
 """A float probability below this may read 0."""
 
+LEAST_HELD = 1e-310
+"""The least chance that a float chain may hold. Below it, a float has too few digits."""
+
 USE_FLOATS = "Use floats: `chain.to_float()`."
 
 
@@ -173,15 +176,9 @@ class Wide(Kind):
 
     def context(self) -> AbstractContextManager[Any]:
         traps = [decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow]
-        return decimal.localcontext(
-            decimal.Context(
-                self.digits,
-                decimal.ROUND_HALF_EVEN,
-                decimal.MIN_EMIN,
-                decimal.MAX_EMAX,
-                traps=traps,
-            )
-        )
+        exponents = decimal.MIN_EMIN, decimal.MAX_EMAX
+        setting = decimal.Context(self.digits, decimal.ROUND_HALF_EVEN, *exponents, traps=traps)
+        return decimal.localcontext(setting)
 
     def number(self, value: Any) -> Any:
         if isinstance(value, Fraction | fmpq | fmpz):

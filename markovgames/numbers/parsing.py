@@ -100,12 +100,8 @@ def whole_number(value: Any, name: str, least: int = 0) -> int:
         number = _parse(value)
     except ValueError:
         number = None
-    if (
-        isinstance(value, bool | str)
-        or isinstance(number, Formula | None)
-        or number % 1
-        or number < least
-    ):
+    unfit = isinstance(value, bool | str) or isinstance(number, Formula | None)
+    if unfit or number % 1 or number < least:
         raise InvalidChainError(
             f"`{name}` must be a whole number, {least} or more, not {brief(value)}."
         )
@@ -177,10 +173,8 @@ def _parse_each(values: Sequence[Any] | Array, place: Callable[[int], str]) -> l
     for value in values:
         key = value if type(value) is str else id(value)
         if key not in known:
-            known[key] = (
-                parse_any(value, lambda: place(len(parsed))),
-                value,
-            )  # kept, so ids stay apart
+            # The value is kept, so that its id is not used again.
+            known[key] = parse_any(value, lambda: place(len(parsed))), value
         parsed.append(known[key][0])
     return parsed
 

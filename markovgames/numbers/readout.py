@@ -55,9 +55,8 @@ class Readout:
         """Return a new array: of floats, or of exact numbers as objects."""
         if self.kind == FLOAT:
             return np.where(self._infinite, math.inf, self._values)
-        return self._each(
-            self.kind.export_ratio, np.full(self._values.shape, self.kind.infinity, object)
-        )
+        infinities = np.full(self._values.shape, self.kind.infinity, object)
+        return self._each(self.kind.export_ratio, infinities)
 
     def floats(self) -> Array:
         """Return a new array of the nearest floats. Formulas stay as they are."""

@@ -1,7 +1,7 @@
 """A chain given that it reaches a target: Doob's h-transform.
 
-With h the chance of the event from each state, a move from a to b gets the chance P[a, b] h[b] /
-h[a].
+With h the chance of the event from each state, a move from a to b gets the chance
+`P[a, b] h[b] / h[a]`.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from markovgames.errors import InvalidChainError, TooLargeError, brief
 from markovgames.linalg.graph import Graph
 from markovgames.linalg.indices import positions
 from markovgames.linalg.moves import SMALLEST_FLOAT, Moves
-from markovgames.numbers.kinds import FLOAT, Array, ImpreciseError
+from markovgames.numbers.kinds import FLOAT, LEAST_HELD, Array, ImpreciseError
 from markovgames.solvers.question import Question
 from markovgames.solvers.reaching import Goal, chances_of
 from markovgames.values.labels import Labels, Where
@@ -32,16 +32,15 @@ def condition(chain: Chain, to: Where, *, avoid: Where = None) -> Chain:
     question = Question(chain)
     goal = Goal(question, to, avoid)
     if not goal.possible[question.sources].any():
+        before = "" if avoid is None else f" before {brief(avoid)}"
         raise InvalidChainError(
-            f"From the start, {brief(chain.start)}, there is no way to reach {brief(to)}"
-            f"{'' if avoid is None else f' before {brief(avoid)}'}, so there is nothing to "
-            "condition on. Choose a target that can be reached."
+            f"From the start, {brief(chain.start)}, there is no way to reach {brief(to)}{before}, "
+            "so there is nothing to condition on. Choose a target that can be reached."
         )
     states, original = np.flatnonzero(goal.possible), question.moves
     place = positions(states, len(chain))
-    kept = np.flatnonzero(
-        (goal.possible & ~goal.targets)[original.rows] & goal.possible[original.columns]
-    )
+    going_on = goal.possible & ~goal.targets
+    kept = np.flatnonzero(going_on[original.rows] & goal.possible[original.columns])
     ends = place[goal.targets]
     rows = np.concatenate([place[original.rows[kept]], ends])
     order = np.argsort(rows, kind="stable")
@@ -59,7 +58,7 @@ def condition(chain: Chain, to: Where, *, avoid: Where = None) -> Chain:
         return question.kind.array(chances), question.kind.array(opening / opening.sum())
 
     kind, (chances, opening) = question.kind, question.run(work)
-    if kind == FLOAT and min(chances.min(), opening.min()) < 1e-310:
+    if kind == FLOAT and min(chances.min(), opening.min()) < LEAST_HELD:
         raise TooLargeError(
             "Given this event, some move has a chance too small for a float. "
             "Use exact numbers: `chain.to_exact()`."

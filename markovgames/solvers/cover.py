@@ -123,8 +123,8 @@ class CoverTime(RandomTime):
         if work > most:
             raise TooLargeError(
                 f"{sets}: about 1e{math.log10(work):.0f} multiply-adds, past the limit of "
-                f"{most:.0e}. {_USE_BOUNDS} With `executor=`, a cluster may take 1,000 times as "
-                "many."
+                f"{most:.0e}. {_USE_BOUNDS} "
+                "With `executor=`, a cluster may take 1,000 times as many."
             )
         if len(self._layout.states) > MOST_STATES:
             raise TooLargeError(
@@ -148,13 +148,11 @@ class CoverTime(RandomTime):
         most_targets, most_work = (14, 10**9) if insisting else (10, 2 * 10**7)
         if count > most_targets or size**2 << count > most_work:
             return False
-        return self._players == 1 or (
-            count <= (10 if insisting else _FEW)
-            and all(
-                OrderStatistic([(single, self._players)], 1, False)._affordable(insisting)
-                for single in self._targets.singles
-            )
-        )
+        if self._players == 1:
+            return True
+        races = (OrderStatistic([(t, self._players)], 1, False) for t in self._targets.singles)
+        few = count <= (10 if insisting else _FEW)
+        return few and all(race._affordable(insisting) for race in races)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_executor": None}
@@ -197,9 +195,8 @@ class CoverTime(RandomTime):
         if self._executor is not None:
             parts = [sets[first : first + 64] for first in range(0, len(sets), 64)]
             jobs = ((self._targets, self._players, kind, question, part) for part in parts)
-            values = [
-                v for part in run_slices(_ask, jobs, len(parts), self._executor) for v in part
-            ]
+            answers = run_slices(_ask, jobs, len(parts), self._executor)
+            values = [value for answer in answers for value in answer]
         else:
             values = []
             with Progress("Summing over sets of targets", len(sets), "sets") as progress:
@@ -233,17 +230,16 @@ class CoverTime(RandomTime):
         if steps > self._most_steps and len(self._targets) > _KEPT:
             self._check_few()
             raise TooLargeError(
-                f"This question needs step {brief(int(steps))} or later. With over {_KEPT} "
-                f"targets, the distribution of this chain reaches step {self._most_steps:,}. "
-                f"{_USE_BOUNDS}"
+                f"This question needs step {brief(int(steps))} or later. "
+                f"With over {_KEPT} targets, the distribution of this chain reaches "
+                f"step {self._most_steps:,}. {_USE_BOUNDS}"
             )
 
     def _check_horizon(self, means: int) -> None:
         """Refuse at once if some target takes so long that stepping is sure to fall short."""
         if len(self._targets) > _KEPT and self._certain:
-            self._check_steps(
-                int(max(t.mean() for t in self._targets.singles)) * means // self._players
-            )
+            slowest = int(max(single.mean() for single in self._targets.singles))
+            self._check_steps(slowest * means // self._players)
 
     def _quantile(self, q: Any) -> Any:
         if parse(q, lambda: "The level `q`") > 0.01:
@@ -273,9 +269,8 @@ class CoverTime(RandomTime):
         if len(self._targets) > (8 if insisting else 4):
             return None
         sets = range(1, 2 ** len(self._targets))
-        parts = [
-            _first_of(self._targets, s, self._players, True)._recurrence(insisting) for s in sets
-        ]
+        times = (_first_of(self._targets, subset, self._players, True) for subset in sets)
+        parts = [time._recurrence(insisting) for time in times]
         return None if None in parts else Recurrence.of_sum([part for part in parts if part])
 
     def _by_kernel(self, second: bool, kind: Kind) -> list[tuple[Any, Any]] | None:

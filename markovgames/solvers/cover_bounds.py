@@ -9,7 +9,6 @@ Prékopa's linear programme, equal 1 at pairs of neighbouring integers; all of t
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import partial
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -127,10 +126,11 @@ def _binomial_moments(goals: Targets, players: int) -> Bounds:
     means = np.array([_mean(single, players) for single in goals.singles])
     work = _MOST_WORK / max(1, min(size / 120, len(goals.moves.columns) / size / 10))
     room, degree = min(_MOST_ENTRIES, work / (10 * means.max() + 1)), 1
-    while (
-        degree < min(count, 8)
-        and size * sum(map(partial(math.comb, count), range(1, degree + 2))) <= room
-    ):
+
+    def entries(largest: int) -> int:
+        return size * sum(math.comb(count, j) for j in range(1, largest + 1))
+
+    while degree < min(count, 8) and entries(degree + 1) <= room:
         degree += 1
     if size * count > 20 * _MOST_ENTRIES:
         return _widened(means.max(), means.sum())

@@ -1,8 +1,11 @@
 """Guessing a formula in the size of a game, from its exact answers at small sizes.
 
-Every guess has one shape: polynomials p0, ..., pr and q with p0(n) a(n) + ... + pr(n) a(n + r) =
-q(n). Order 0 is a polynomial or a rational function, and constant p's give a sum of exponentials.
-Shapes are tried as soon as there are enough values to fit them with `CHECKS` to spare.
+Every guess has one shape: polynomials p0, ..., pr and q with
+
+    p0(n) a(n) + ... + pr(n) a(n + r) = q(n).
+
+Order 0 is a polynomial or a rational function, and constant p's give a sum of exponentials. Shapes
+are tried as soon as there are enough values to fit them with `CHECKS` to spare.
 """
 
 from collections.abc import Callable, Iterator
@@ -152,13 +155,11 @@ def _spelled(relation: list[list[Any]], values: list[Any], first: int, n: Any) -
     if order == 0:
         return (right / left[0]).expression(), None
     if len(relation[0]) == 1:
-        bottom = polynomial(part[0] for part in relation[order::-1]) * polynomial([1, -1]) ** len(
-            relation[-1]
-        )
-        top = (polynomial(values) * bottom).truncate(order + len(relation[-1]))
-        return sympy.expand_power_exp(
-            coefficient(*ratio(as_formula(top) / as_formula(bottom)), n - first)
-        ), None
+        terms = len(relation[-1])
+        bottom = polynomial(part[0] for part in relation[order::-1]) * polynomial([1, -1]) ** terms
+        top = (polynomial(values) * bottom).truncate(order + terms)
+        series = ratio(as_formula(top) / as_formula(bottom))
+        return sympy.expand_power_exp(coefficient(*series, n - first)), None
     a = sympy.Function("a")
     earlier = sum((-p / left[order]).expression() * a(n + j) for j, p in enumerate(left[:order]))
     return None, sympy.Eq(a(n + order), earlier + (right / left[order]).expression())

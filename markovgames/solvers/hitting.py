@@ -52,9 +52,8 @@ def hitting_time(chain: Chain, to: Where, *, start: Start = None) -> RandomTime:
     14
     """
     question = Question(chain, start)
-    return HittingTime(
-        question.moves, question.start, question.labels.mask(to), question.kind, chain
-    )
+    targets = question.labels.mask(to)
+    return HittingTime(question.moves, question.start, targets, question.kind, chain)
 
 
 def absorption_time(chain: Chain, *, start: Start = None) -> RandomTime:
@@ -156,12 +155,9 @@ class HittingTime(RandomTime):
                 chances_of(moves, live, side & ~live, floor).divided()
                 for side in (self._targets, ~self._targets)
             )
-            arrived, pending = (
-                self._indicator(self._targets, kind),
-                won * self._indicator(live, kind),
-            )
-            columns = np.column_stack([arrived, pending, lost])
-            return Walk(self._moves(kind), self._opening(kind), columns)
+            arrived = self._indicator(self._targets, kind)
+            pending = won * self._indicator(live, kind)
+            return Walk(moves, self._opening(kind), np.column_stack([arrived, pending, lost]))
 
         outlook: Array = self._once(("outlook", kind), walk).read(steps)
         return outlook
@@ -211,8 +207,8 @@ class HittingTime(RandomTime):
         """Add up the squared change that each move makes to the expected total time.
 
         This suits a nearly certain time, whose second moment would cancel. If the changes from each
-        state do not quite average 0, the deviation is off by at most the root mean square
-        of that bias's sum.
+        state do not quite average 0, the deviation is off by at most the root mean square of the
+        sum of that bias.
         """
         moves, system, start = self._moves(FLOAT), self._system(FLOAT), self._opening(FLOAT)
         times = self._moments(1, FLOAT).values

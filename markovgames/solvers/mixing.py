@@ -105,8 +105,8 @@ class _Distances:
             return 1 - self._limit.min(), self._noise
         if kind == EXACT and step * size**2 > 10**8 / (1 + growth(self._moves, np.arange(size))):
             raise TooLargeError(
-                f"The distance at step {step:,} is too close to `epsilon` to decide. Change it "
-                "slightly."
+                f"The distance at step {step:,} is too close to `epsilon` to decide. "
+                "Change it slightly."
             )
         # Bisection asks for a step that it has seen, plus one more binary digit.
         known = step & (step - 1)

@@ -5,8 +5,10 @@ products do too, and a finite number of terms gives every moment exactly.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -134,10 +136,9 @@ class OrderStatistic(RandomTime):
             for time, count in self._players:
                 time = time._exactly()
                 recurrence = time._recurrence(insisting)
-                if (
-                    recurrence is None
-                    or recurrence.order**2 * max(recurrence.bits, 1) > MOST_EXACT_BITS
-                ):
+                if recurrence is None:
+                    return None
+                if recurrence.order**2 * max(recurrence.bits, 1) > MOST_EXACT_BITS:
                     return None
                 if recurrence.denominator.degree() > 0:
                     try:
@@ -145,9 +146,8 @@ class OrderStatistic(RandomTime):
                     except TooLargeError:
                         return None
                     recurrence = recurrence.shortest(terms)
-                factors.append(
-                    (recurrence.plus_constant() if self._rank > 1 else recurrence, count)
-                )
+                recurrence = recurrence.plus_constant() if self._rank > 1 else recurrence
+                factors.append((recurrence, count))
             return factors
 
         found: Factors | None = self._once(("factors", insisting), work)
@@ -165,9 +165,8 @@ class OrderStatistic(RandomTime):
         if survival is None:
             raise TooLargeError("This exact sum is too large to compute. Pass `exact=False`.")
         recurrence = survival.differences()
-        return [
-            recurrence.power_sum(column, power) for column in terms(np.arange(recurrence.order)).T
-        ]
+        columns = terms(np.arange(recurrence.order)).T
+        return [recurrence.power_sum(column, power) for column in columns]
 
     @cached_property
     def _first(self) -> Any:
@@ -182,10 +181,9 @@ class OrderStatistic(RandomTime):
         return max(time._last for time, _ in self._players if time._first != math.inf)
 
     def _ranked(self, values: list[tuple[Any, int]]) -> Any:
-        passed = 0
-        return next(
-            value for value, count in sorted(values) if (passed := passed + count) >= self._rank
-        )
+        ordered = sorted(values)
+        passed = list(accumulate(count for _, count in ordered))
+        return ordered[bisect_left(passed, self._rank)][0]
 
     def _combined(self, read: Callable[[RandomTime], Array], kind: Kind) -> Array:
         """Combine tables whose three columns are the chances of three spans of time, in order."""
@@ -211,9 +209,8 @@ class OrderStatistic(RandomTime):
         later = math.prod(time.sf(k) ** count for time, count in self._players)
         if column == AFTER:
             return later
-        return (
-            math.prod((time.sf(k) + time.pmf(k)) ** count for time, count in self._players) - later
-        )
+        in_play = math.prod((time.sf(k) + time.pmf(k)) ** count for time, count in self._players)
+        return in_play - later
 
     def _halving(self, kind: Kind) -> Any:
         longest = max(time._halving(kind) for time, _ in self._players)
@@ -226,9 +223,11 @@ class OrderStatistic(RandomTime):
             return self._outlook_at(0, kind)[:2].sum()
         if kind.epsilon:
             return summed_moment(self, order, kind)
-        return self.exact_sums(
-            lambda k: self._once("pmf", lambda: self._table(k, kind)[:, [AT]]), order
-        )[0]
+
+        def chances(k: Array) -> Any:
+            return self._once("pmf", lambda: self._table(k, kind)[:, [AT]])
+
+        return self.exact_sums(chances, order)[0]
 
     def _finite_variance(self, kind: Kind) -> Any:
         if self._count == 1:

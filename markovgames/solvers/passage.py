@@ -76,24 +76,16 @@ def passages_among(question: Question, states: Array) -> Readout:
     def blocks(moves: Moves) -> Iterator[tuple[Array, Array, Array | bool, Scaled]]:
         for part, targets in _basins(graph, reached, states):
             origins, local = part[place[part] >= 0], positions(part, graph.size)
-            yield (
-                origins,
-                targets,
-                True,
-                passage_times(moves.within(part), local[origins], local[targets]),
-            )
+            times = passage_times(moves.within(part), local[origins], local[targets])
+            yield origins, targets, True, times
         if gates:
             # Send play round again from the closed classes. That changes no certain passage.
             part = np.flatnonzero(reached & ~graph.recurrent)
             origins, targets = part[place[part] >= 0], np.array(list(gates))
             local = positions(part, graph.size, otherwise=len(part))
             times = passage_times(_recycled(moves, part, local), local[origins], local[targets])
-            yield (
-                origins,
-                targets,
-                np.column_stack([sure[origins] for sure in gates.values()]),
-                times,
-            )
+            sure = np.column_stack([passing[origins] for passing in gates.values()])
+            yield origins, targets, sure, times
 
     def work(moves: Moves, _: Array) -> Readout:
         values, scales = moves.kind.full((count, count), 0), moves.kind.full(count, 1)

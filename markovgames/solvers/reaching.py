@@ -104,6 +104,5 @@ def absorption_probabilities(chain: Chain, *, start: Start = None) -> ByState:
         found = System(moves, inside).arrivals(start, NEGLIGIBLE)
         return Scaled(found.values[ends], found.values.sum())
 
-    return question.by_state(
-        work, labels=Labels(question.labels.at(ends), distinct=True), chances=True
-    )
+    labels = Labels(question.labels.at(ends), distinct=True)
+    return question.by_state(work, labels=labels, chances=True)

@@ -66,10 +66,10 @@ def expected_reward(
     paying = graph.reached_from(question.sources) & ~stop
     pay = _Payments(chain, question, paying, per_state, per_move)
     endless = paying & graph.recurrent
-    if endless.any() and (
-        sign := question.run(lambda moves, _: _drift(pay, moves, graph, endless))
-    ):
-        return sign * question.kind.infinity
+    if endless.any():
+        sign = question.run(lambda moves, _: _drift(pay, moves, graph, endless))
+        if sign:
+            return sign * question.kind.infinity
 
     def work(moves: Moves, start: Array) -> Number:
         return System(moves, paying & ~endless).collect_from(start, pay.per_step(moves)[0])
@@ -128,9 +128,8 @@ class _Payments:
         elif is_predicate(pay):
             values = [call(pay, state, "`per_state`") for state in labels]
         else:
-            values = [parse_any(pay, lambda: "`per_state` is no function or mapping: it")] * len(
-                labels
-            )
+            amount = parse_any(pay, lambda: "`per_state` is no function or mapping: it")
+            values = [amount] * len(labels)
         return parse_all(values, lambda i: f"The reward of state {brief(labels[i])}")
 
     def _read_moves(self, pay: Any, moves: Moves) -> Column:
@@ -141,9 +140,8 @@ class _Payments:
         elif is_predicate(pay):
             values = [call(pay, a, "`per_move`", b) for a, b in pairs]
         else:
-            values = [parse_any(pay, lambda: "`per_move` is no function or mapping: it")] * len(
-                pairs
-            )
+            amount = parse_any(pay, lambda: "`per_move` is no function or mapping: it")
+            values = [amount] * len(pairs)
         return parse_all(
             values,
             lambda i: f"The reward of the move from {brief(pairs[i][0])} to {brief(pairs[i][1])}",
@@ -193,9 +191,8 @@ def _drift(pay: _Payments, moves: Moves, graph: Graph, endless: Array) -> int:
     states = np.flatnonzero(active)
     groups = np.unique(graph.components[states], return_inverse=True)[1]
     shares, totals = balance(moves.within(states), groups, floor=0.0)
-    rates, spans = (
-        kind.sums(groups, shares * part[states], len(totals)) for part in (gains, sizes)
-    )
+    rates = kind.sums(groups, shares * gains[states], len(totals))
+    spans = kind.sums(groups, shares * sizes[states], len(totals))
     if kind == SYMBOLIC:
         signs = {sign_of(rate / total) for rate, total in zip(rates, totals, strict=True)}
     else:
@@ -204,6 +201,6 @@ def _drift(pay: _Payments, moves: Moves, graph: Graph, endless: Array) -> int:
         return 1 if signs == {1} else -1
     raise InvalidChainError(
         f"Play may go on for ever among {some(pay.labels.at(states[:7]))}, with payments of both "
-        "signs or of unknown sign, so their total has no mean. Stop it with `until`, or ask for "
-        "`reward_rate`."
+        "signs or of unknown sign, so their total has no mean. "
+        "Stop it with `until`, or ask for `reward_rate`."
     )

@@ -123,14 +123,13 @@ class _Programme:
 
     def search(self, slack: Fraction, allowance: int) -> tuple[list[int], bool]:
         costs, size = self._costs, self._size
-        rivals: list[int] = []
+        rivals = 0
         with Progress("Searching for the shortest tour", unit="cuts") as progress:
             while (unit := _length(costs, self._best)) > allowance:
                 following, bound, finished = self._solve(unit)
                 if following is not None:
-                    self._best = min(
-                        self._best, _patched(costs, following), key=lambda c: _length(costs, c)
-                    )
+                    patched = _patched(costs, following)
+                    self._best = min(self._best, patched, key=partial(_length, costs))
                 if not finished:
                     return self._best, False
                 best = _length(costs, self._best)
@@ -143,8 +142,8 @@ class _Programme:
                     for cycle in map(np.array, cycles):
                         self._cuts.append(((cycle[:, None] * size + cycle).ravel(), len(cycle) - 1))
                 elif 2 * best > unit:  # otherwise solve again, at the finer scale of the new best
-                    rivals.append(_length(costs, cycles[0]))
-                    if len(rivals) > MOST_RIVALS:
+                    rivals += 1
+                    if rivals > MOST_RIVALS:
                         return self._best, False
                     self._cuts.append((np.arange(size) * size + following, size - 1))
                 progress.reach(len(self._cuts))
@@ -159,9 +158,8 @@ class _Programme:
             return None, 0.0, False
         size, flat = self._size, self._costs.ravel()
         legs = np.flatnonzero(flat <= unit)  # a dearer leg is in no better circuit
-        sets = [*(row for row in np.arange(size**2).reshape(size, size))]
-        sets += [*(column for column in np.arange(size**2).reshape(size, size).T)]
-        sets += [members for members, _ in self._cuts]
+        grid = np.arange(size**2).reshape(size, size)
+        sets = [*grid, *grid.T, *(members for members, _ in self._cuts)]
         rows = np.repeat(np.arange(len(sets)), [len(members) for members in sets])
         # scipy 1.14 passes the indices on to the solver as they are, and that needs 32 bits.
         entries: Any = np.ones(len(rows)), np.array([rows, np.concatenate(sets)], np.int32)

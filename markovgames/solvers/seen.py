@@ -59,14 +59,14 @@ class Seen:
                     last = step
                 since = met.setdefault(blake2b(np.packbits(chances > 0).tobytes()).digest(), step)
                 if since < step:
-                    yield from (
-                        [math.inf] * 2 if last is None else [math.inf if last > since else last]
-                    )
+                    if last is None:
+                        yield math.inf
+                    yield math.inf if last is None or last > since else last
                     return
                 if step > most_steps:
                     raise TooLargeError(
-                        f"What is possible in this game is still changing at step {step:,}. Use "
-                        "fewer targets."
+                        f"What is possible in this game is still changing at step {step:,}. "
+                        "Use fewer targets."
                     )
                 progress.reach(step)
 
@@ -81,9 +81,8 @@ class Seen:
         start, chances = self._targets.start, np.zeros((size, 2**self._count))
         chances[:, 0] = start.mask(size) if structural else start.vector(size, FLOAT)
         for step in count():
-            chances = (
-                matrix @ (np.minimum(chances, 1) if structural else chances) if step else chances
-            )
+            if step:
+                chances = matrix @ (np.minimum(chances, 1) if structural else chances)
             flows = {code: chances[states].sum(axis=0) for code, states in self._states.items()}
             for code, states in self._states.items():
                 for state in states.tolist() if code else []:

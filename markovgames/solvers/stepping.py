@@ -160,10 +160,9 @@ def _limit(moves: Moves, start: Array, period: int, phase: int) -> Array:
     size, phases = len(moves), np.arange(period)[:, None]
     rows, columns = moves.rows + size * phases, moves.columns + size * ((phases + 1) % period)
     weights = np.tile(moves.weights, period)
-    clocked = Moves.from_chances(
-        FLOAT, Graph.of(rows.ravel(), columns.ravel(), size * period), weights
-    )
-    opening, graph = np.pad(start, (0, size * (period - 1))), clocked.graph
+    graph = Graph.of(rows.ravel(), columns.ravel(), size * period)
+    clocked = Moves.from_chances(FLOAT, graph, weights)
+    opening = np.pad(start, (0, size * (period - 1)))
     shares = averages(clocked, opening, graph, graph.reached_from(opening > 0)).divided()
     limit: Array = shares[phase * size : (phase + 1) * size] * period
     return limit

@@ -188,9 +188,8 @@ class Series:
             table = self._time._table
             chances = self._values(steps) if self._led_by_pmf else table(steps, self._kind)[:, [AT]]
             heights = _relative(chances[:, :: 1 + chances.shape[1] // 16])[0]
-            misfits = np.array(
-                [abs(heights[k : k + longest] - heights[:longest]).max() for k in range(1, longest)]
-            )
+            shifted = (heights[k : k + longest] for k in range(1, longest))
+            misfits = np.array([abs(later - heights[:longest]).max() for later in shifted])
             period = int((misfits <= 1.5 * misfits.min() + 1e-12).argmax()) + 1
             if (heights.any() and misfits.min() < 1e-3) or end - first < 256 * longest:
                 break

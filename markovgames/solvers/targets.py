@@ -38,9 +38,8 @@ class Targets:
         led_by: dict[int, list[set[int]]] = {}
         for group in [()] if () in groups else sorted(groups, key=len):
             own = set(group)
-            if not (
-                sources <= own or any(less <= own for s in group for less in led_by.get(s, []))
-            ):
+            smaller = (less for state in group for less in led_by.get(state, []))
+            if not (sources <= own or any(less <= own for less in smaller)):
                 kept.append(group)
                 led_by.setdefault(min(group, default=-1), []).append(own)
         self.groups = kept

@@ -94,9 +94,8 @@ def shortest_tour(
         stops = question.labels.at(np.flatnonzero(question.labels.mask(stops)))
     if isinstance(stops, str) or not isinstance(stops, Iterable):
         raise InvalidChainError(f"`stops` is {brief(stops)}. Give a list of states.")
-    limit = (
-        math.inf if time_limit in (None, math.inf) else parse(time_limit, lambda: "`time_limit`")
-    )
+    unlimited = time_limit in (None, math.inf)
+    limit = math.inf if unlimited else parse(time_limit, lambda: "`time_limit`")
     if limit < 0:
         raise InvalidChainError(f"`time_limit` is {time_limit}. Give seconds, 0 or more, or None.")
     home = int(question.start.states[0])

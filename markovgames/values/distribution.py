@@ -64,18 +64,15 @@ class Distribution(Tabular, Mapping[Any, Number]):
         found = math.fsum(weights) if column.kind == FLOAT else sum(weights)
         if column.kind == EXACT:
             close = found == total
+        elif column.kind == FLOAT:
+            total, close = 1.0, abs(found - 1) <= column.rounding
         else:
-            total = 1.0 if column.kind == FLOAT else Formula.of(1)
-            close = (
-                abs(found - 1) <= column.rounding
-                if column.kind == FLOAT
-                else is_one(found, column.rounding)
-            )
+            total, close = Formula.of(1), is_one(found, column.rounding)
         if not found or not (close or normalize):
             raise InvalidChainError(
                 f"The chances of {some(outcomes) or 'no outcomes'} sum to "
-                f"{_ratio(found, total)!r}, not 1. Correct them, or pass `normalize=True` to a "
-                "Distribution of counts."
+                f"{_ratio(found, total)!r}, not 1. "
+                "Correct them, or pass `normalize=True` to a Distribution of counts."
             )
         if column.kind == SYMBOLIC or (column.kind == FLOAT and abs(found - 1) > 3e-16):
             weights = [weight / found for weight in weights]
@@ -176,9 +173,8 @@ class Distribution(Tabular, Mapping[Any, Number]):
             if not isinstance(result, Distribution):
                 pairs.append((result, weight * common))
             elif one is not None:
-                pairs += [
-                    (o, p * weight) for o, p in zip(result, result._chances(one), strict=True)
-                ]
+                drawn = zip(result, result._chances(one), strict=True)
+                pairs += [(outcome, chance * weight) for outcome, chance in drawn]
             elif (share := weight * common // result._total) == 1:
                 pairs += result._weights.items()
             else:

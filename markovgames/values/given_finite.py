@@ -44,9 +44,8 @@ class GivenFinite(RandomTime):
 
     def _table(self, steps: Array, kind: Kind) -> Array:
         pending = self._time._outlook(steps, kind)[:, 1]
-        return self._share(
-            np.column_stack([self._time._table(steps, kind)[:, :AFTER], pending]), kind
-        )
+        done = self._time._table(steps, kind)[:, :AFTER]
+        return self._share(np.column_stack([done, pending]), kind)
 
     def _outlook(self, steps: Array, kind: Kind) -> Array:
         finite = self._share(self._time._outlook(steps, kind)[:, :2], kind)

@@ -312,9 +312,8 @@ class RandomTime(Summarised):
                 "or shrink the chain with `lump`."
             )
         recurrence = recurrence.differences() if column == AT else recurrence
-        return recurrence.series(
-            self._table(np.arange(recurrence.order + 1), self._kind)[:, column]
-        )
+        terms = self._table(np.arange(recurrence.order + 1), self._kind)[:, column]
+        return recurrence.series(terms)
 
     def _closed_form(self, column: int, k: Any) -> Any:
         """P(T = k) or P(T > k) for a symbol k."""

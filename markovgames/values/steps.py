@@ -40,7 +40,7 @@ def is_symbolic_step(k: Any) -> bool:
     terms = k.as_poly(*symbols) if scalar else None
     if terms is None or not all(c.is_Integer and c > 0 for c in terms.coeffs()):
         raise InvalidChainError(
-            f"The step is {brief(k)}, but a closed form holds only for whole steps from 0. Give a "
-            "symbol, or a formula such as 2*k + 1."
+            f"The step is {brief(k)}, but a closed form holds only for whole steps from 0. "
+            "Give a symbol, or a formula such as 2*k + 1."
         )
     return True

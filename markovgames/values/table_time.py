@@ -94,15 +94,13 @@ class TableTime(RandomTime):
 
     def _recurrence(self, insisting: bool) -> Recurrence | None:
         length = int(self._steps.max(initial=0)) + 1
-        finite = Recurrence.finite(
-            length, math.log2(self._total) / length if self._kind == EXACT else 1
-        )
+        bits = math.log2(self._total) / length if self._kind == EXACT else 1
+        finite = Recurrence.finite(length, bits)
         return finite if self._certain else finite.plus_constant()
 
     def _exactly(self) -> RandomTime:
         if self._kind != FLOAT:
             return self
         pairs = zip([*self._steps.tolist(), math.inf], map(float, self._weights), strict=True)
-        return TableTime(
-            Distribution([(k, simplest_fraction(p)) for k, p in pairs], normalize=True), None
-        )
+        law = Distribution([(k, simplest_fraction(p)) for k, p in pairs], normalize=True)
+        return TableTime(law, None)
