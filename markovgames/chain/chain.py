@@ -185,6 +185,11 @@ class Chain(Tabular):
         """Draw the state diagram of up to 30 states, and return the axes.
 
         A start is shaded, and an end has a double ring.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib axes to draw on; by default, those of a new figure.
         """
         return plot_chain(self, ax)
 
@@ -214,6 +219,11 @@ class Chain(Tabular):
 
         Moves whose chance becomes 0 are removed, so the answers are right even where a formula that
         was derived for the symbols is not.
+
+        Parameters
+        ----------
+        values
+            Maps each symbol, or its name, to a number or a formula.
         """
         moves = self._moves
         rewards: Any = [] if self._rewards is None else self._rewards

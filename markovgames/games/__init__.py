@@ -1,4 +1,4 @@
-"""Three games, written on the library's public names as a user could have written them."""
+"""Three games, each a chain built from its rules and the questions that players ask of it."""
 
 from markovgames.games.bingo75 import Bingo75
 from markovgames.games.bingo90 import Bingo90

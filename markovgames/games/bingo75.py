@@ -91,15 +91,27 @@ class Bingo75(Bingo):
         """Return the chance that the game is won by a "row", "column", "diagonal" or "other" way.
 
         Winners who tie count equally, as do the sorts of way that one card completes at once.
+
+        Parameters
+        ----------
+        cards
+            The number of cards in the room.
+        exact
+            As in `winners`.
         """
         cards = read_cards(cards)
         return self._room_by_sort.ways(cards, self._kind(cards, exact))
 
     def calls(self, cards: int = 1, *, exact: bool | None = None) -> RandomTime:
-        """Return the number of calls until one of `cards` cards wins.
+        """Return the number of calls until the first win.
 
-        With `exact=None` the answer is in fractions for up to 20 cards, and in floats for more.
-        True insists on fractions, for up to 500 cards, and False gives floats.
+        Parameters
+        ----------
+        cards
+            The number of cards in the room.
+        exact
+            None gives fractions for up to 20 cards, and floats for more. True insists on fractions,
+            for up to 500 cards. False gives floats.
         """
         cards = read_cards(cards)
 

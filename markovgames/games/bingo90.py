@@ -79,7 +79,17 @@ class Bingo90(Bingo):
     def calls(
         self, cards: int | None = None, *, strips: int | None = None, exact: bool | None = None
     ) -> RandomTime:
-        """Return the calls until the first win, among loose `cards` (1 by default) and `strips`."""
+        """Return the number of calls until the first win.
+
+        Parameters
+        ----------
+        cards
+            The number of loose tickets: 1 if neither this nor `strips` is given.
+        strips
+            The number of strips, which play beside any loose tickets.
+        exact
+            As in `markovgames.min_of`.
+        """
         if cards is None and strips is None:
             cards = 1
         groups = [(STRIP, strips, "strips"), (1, cards, "cards")]

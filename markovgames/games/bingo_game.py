@@ -66,7 +66,16 @@ class Bingo(ABC):
         return chosen_kind(EXACT, exact, lambda insisting: cards <= most[insisting], job)
 
     def winners(self, cards: int, *, exact: bool | None = None) -> Distribution:
-        """Return the law of the number of cards that win on the same call."""
+        """Return the law of the number of cards that win on the same call.
+
+        Parameters
+        ----------
+        cards
+            The number of cards in the room.
+        exact
+            None gives fractions for up to 3 cards with 75 balls, or 200 with 90, and floats for
+            more. True insists on fractions, for up to 20 and 1,000 cards. False gives floats.
+        """
         cards = read_cards(cards)
         return self._room.winners(cards, self._kind(cards, exact))
 
@@ -94,6 +103,8 @@ class Bingo(ABC):
             How many of the cards are yours.
         ties
             "split" shares the prize among the winning cards; "full" pays it to each of them.
+        exact
+            As in `winners`, but with split ties fractions have no limit.
         """
         cards, own = read_cards(cards), whole_number(own, "own", least=1)
         cost, share = parse(price, lambda: "`price`"), parse(payout, lambda: "`payout`")

@@ -18,8 +18,15 @@ MOST_CARDS_IN_FULL = 18
 
 @dataclass(frozen=True)
 class CardFlip:
-    """The game with `cards` cards, all face up at first, and a die with as many sides.
+    """Roll a die and turn that card over, until all the cards are face down.
 
+    Parameters
+    ----------
+    cards
+        The number of cards, all face up at first. The die has as many sides.
+
+    Examples
+    --------
     >>> CardFlip().rolls().mean()
     416/5
     """
@@ -53,7 +60,15 @@ class CardFlip:
         return Chain.from_rules(flip, start=frozenset(), until=lambda down: len(down) == self.cards)
 
     def rolls(self, players: int = 1, *, exact: bool | None = None) -> RandomTime:
-        """Return the rolls until one player is done. All roll at once, each on their own cards."""
+        """Return the rolls until one player is done.
+
+        Parameters
+        ----------
+        players
+            How many play. All roll at once, each on their own cards.
+        exact
+            As in `markovgames.min_of`.
+        """
         players = whole_number(players, "players", least=1)
         return min_of(absorption_time(self.chain), players, exact=exact)
 
@@ -63,9 +78,11 @@ class CardFlip:
 
         The number of cards that are down moves by one, so the time is a sum of climbs from k to
         k + 1. Each takes the stationary weight up to k, over the flow from k upwards. The weights
-        are C(n, j) and the flow is C(n - 1, k); the climbs k and n - 1 - k share out all 2**n of
-        them.
+        are C(n, j) and the flow is C(n - 1, k). Between them, the climbs k and n - 1 - k take in
+        the whole weight of 2**n.
 
+        Examples
+        --------
         >>> import sympy
         >>> CardFlip.mean_formula(sympy.Symbol("n"))
         2**(n - 1)*Sum(1/binomial(n - 1, k), (k, 0, n - 1))

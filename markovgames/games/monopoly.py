@@ -182,7 +182,15 @@ class Monopoly:
         return shortest_tour(self.chain, stops)
 
     def plot(self, ax: Axes | None = None, *, tour: bool = True) -> Axes:
-        """Draw the board coloured by `landing_frequencies`, with the tour, and return the axes."""
+        """Draw the board coloured by `landing_frequencies`, and return the axes.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib axes to draw on; by default, those of a new figure.
+        tour
+            Whether to draw the shortest tour on it.
+        """
         shares = self.landing_frequencies().to_numpy().tolist()
         return plot_board(ax, self.board, shares, self.tour() if flag(tour, "tour") else None)
 
@@ -201,8 +209,14 @@ class Monopoly:
     ) -> RandomTime:
         """Return the rolls until every one of `properties` has been landed on.
 
-        They are names of properties or of groups, such as "orange"; by default, all. With several
-        players, the time is in rounds of one roll each. See `markovgames.cover_time` for the rest.
+        Parameters
+        ----------
+        properties
+            Names of properties or of groups, such as "orange"; by default, all.
+        players
+            With several, the time is in rounds of one roll each.
+        exact, executor
+            As in `markovgames.cover_time`.
         """
         targets = self._targets(properties)
         return cover_time(self.chain, targets, players=players, exact=exact, executor=executor)
@@ -210,7 +224,13 @@ class Monopoly:
     def cover_bounds(
         self, players: int = 1, *, properties: str | Iterable[str] | None = None
     ) -> Bounds:
-        """Return bounds on the mean of `cover_time`, which are quick for any number of players."""
+        """Return bounds on the mean of `cover_time`, which are quick for any number of players.
+
+        Parameters
+        ----------
+        players, properties
+            As in `cover_time`.
+        """
         return cover_bounds(self.chain, self._targets(properties), players=players)
 
     def _targets(self, wanted: str | Iterable[str] | None) -> list[StateSet]:

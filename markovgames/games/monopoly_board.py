@@ -14,10 +14,21 @@ NEXT = {NEXT_RAILROAD: RAILROAD, NEXT_UTILITY: UTILITY}
 
 @dataclass(frozen=True)
 class Square:
-    """A square. A property has a `group`: its colour, "railroad" or "utility".
+    """A square of the board.
 
-    A street's `rents` are for 0 to 4 houses and then a hotel, each of which costs `house`. A
-    railroad's are for 1 to 4 owned, and a utility's are the multiples of the roll for 1 or 2 owned.
+    Attributes
+    ----------
+    name
+        As it is printed.
+    group
+        A property's colour, "railroad" or "utility"; None for any other square.
+    price
+        What the property costs.
+    rents
+        A street's are for 0 to 4 houses and then a hotel. A railroad's are for 1 to 4 owned, and a
+        utility's are the multiples of the roll for 1 or 2 owned.
+    house
+        What each house, and the hotel, costs.
     """
 
     name: str
@@ -29,10 +40,17 @@ class Square:
 
 @dataclass(frozen=True, repr=False)
 class Board:
-    """The squares from Go, and the decks.
+    """The squares and the decks.
 
-    A card is the name of the square that it sends you to, one of the three relative moves, or None
-    if it leaves you where you are. Nobody stays on Go To Jail, so that square stands for Jail.
+    Attributes
+    ----------
+    squares
+        In order from Go. Nobody stays on Go To Jail, so that square stands for Jail.
+    chance
+        The Chance cards. Each is the name of the square that it sends you to; "next railroad",
+        "next utility" or "back three"; or None if it leaves you where you are.
+    community_chest
+        The Community Chest cards, in the same form.
     """
 
     squares: tuple[Square, ...]

@@ -7,8 +7,8 @@ By size. The matrix is an M-matrix, so its determinant and each of its cofactors
 product of its diagonal. With enough digits, only one fraction of that size fits them.
 
 By residual. Most answers are far shorter than the bound. Once a mixture of the entries looks like
-a fraction with denominator d, `A @ y = d * b` is lifted over the integers until its exact residual
-is zero.
+a fraction with denominator d, `A @ y = d * b` is lifted over the integers. That goes on until its
+exact residual is zero.
 """
 
 import math

@@ -33,6 +33,8 @@ class StateClass:
 def classify(chain: Chain) -> tuple[StateClass, ...]:
     """Return the communicating classes, in the order of their first states.
 
+    Examples
+    --------
     >>> from markovgames import Chain
     >>> classify(Chain.from_matrix([[0, 1, 0], [0, 0, 1], [0, 1, 0]]))[1]
     StateClass(states={1, 2}, recurrent=True, period=2)

@@ -21,9 +21,17 @@ from markovgames.values.labels import Labels, Where
 def condition(chain: Chain, to: Where, *, avoid: Where = None) -> Chain:
     """Return the chain of those games that reach `to` before `avoid`.
 
-    It ends at `to`, and its start is reweighted. It keeps the states from which `to` can be
-    reached.
+    It keeps the states from which `to` can be reached, and ends there. Its start is reweighted.
 
+    Parameters
+    ----------
+    to
+        A state; a set, list or range of states; or a predicate.
+    avoid
+        States that must not come first, in the same forms as `to`.
+
+    Examples
+    --------
     >>> from markovgames import Chain, absorption_time, die
     >>> rolls = Chain.from_rules(lambda _: die(6), start=0)
     >>> absorption_time(condition(rolls, 6, avoid={1, 3, 5})).mean()  # a six, with only even rolls

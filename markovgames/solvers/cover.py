@@ -64,6 +64,8 @@ def cover_time(
     targets
         Each is a state, a set of states of which any one will do, or a predicate. They may overlap.
         A mapping gives its values.
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
     players
         Independent players who share the targets. The time is then in rounds of one step each.
     exact

@@ -49,6 +49,13 @@ def cover_bounds(
     The methods are "counting", "Matthews", "tour" and "binomial moments". The results are floats,
     widened by their possible rounding.
 
+    Parameters
+    ----------
+    targets, start, players
+        As in `cover_time`.
+
+    Examples
+    --------
     >>> from markovgames import Chain, die
     >>> rolls = Chain.from_rules(lambda _: die(6), start=0)
     >>> 14.7 in cover_bounds(rolls, range(1, 7))

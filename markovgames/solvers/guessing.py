@@ -56,11 +56,29 @@ class Guess:
 
 
 def guess_formula(f: Callable[[int], Any], n: Any, *, first: int = 1, most: int = 24) -> Guess:
-    """Guess `f(n)` for the sympy symbol `n`, from the exact values `f(first)`, `f(first + 1)`, ...
+    """Guess `f(n)` from the exact values `f(first)`, `f(first + 1)`, ...
 
     It asks for one value at a time, and stops once a guess holds at three or more sizes that it was
-    not fitted to. Raises `NoFormulaError` if `most` values bring none.
+    not fitted to.
 
+    Parameters
+    ----------
+    f
+        Gives the exact value at a whole size.
+    n
+        The sympy symbol in which to write the formula.
+    first
+        The smallest size to try.
+    most
+        The most sizes to try.
+
+    Raises
+    ------
+    NoFormulaError
+        If `most` values bring no guess.
+
+    Examples
+    --------
     >>> import sympy
     >>> guess_formula(lambda size: sum(range(size)), sympy.Symbol("n"))
     Conjecture, not proved: n*(n - 1)/2 (fitted to sizes 1 to 3, checked on 4 to 6)

@@ -46,6 +46,15 @@ _ONE_GAME = (
 def hitting_time(chain: Chain, to: Where, *, start: Start = None) -> RandomTime:
     """Return the number of steps until `to` is first reached: 0 if play starts there.
 
+    Parameters
+    ----------
+    to
+        A state; a set, list or range of states; or a predicate.
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
+
+    Examples
+    --------
     >>> from markovgames import Chain, coin
     >>> streak = Chain.from_rules(lambda n: coin().map(lambda h: min(n + 1, 3) * h), start=0)
     >>> hitting_time(streak, 3).mean()
@@ -60,6 +69,11 @@ def absorption_time(chain: Chain, *, start: Start = None) -> RandomTime:
     """Return the number of steps until the game is over, at one of `chain.ends`.
 
     Being stuck for ever somewhere else is not finishing: the time is then infinite.
+
+    Parameters
+    ----------
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
     """
     question = Question(chain, start)
     return HittingTime(question.moves, question.start, chain._ends, question.kind, chain)

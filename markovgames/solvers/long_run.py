@@ -37,8 +37,13 @@ def only_class(question: Question, graph: Graph, what: str) -> Array:
 def stationary(chain: Chain) -> ByState:
     """Return the distribution that a step leaves unchanged.
 
-    Raises `NotUniqueError` if the chain has more than one closed class; `long_run` answers then.
+    Raises
+    ------
+    NotUniqueError
+        If the chain has several closed classes. `long_run` answers then.
 
+    Examples
+    --------
     >>> from markovgames import Chain
     >>> stationary(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]], ["sun", "rain"]))
     {'sun': 5/6 (0.833333), 'rain': 1/6 (0.166667)}
@@ -50,7 +55,13 @@ def stationary(chain: Chain) -> ByState:
 
 
 def long_run(chain: Chain, *, start: Start = None) -> ByState:
-    """Return the share of all time that play spends in each state. Every chain has an answer."""
+    """Return the share of all time that play spends in each state. Every chain has an answer.
+
+    Parameters
+    ----------
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
+    """
     question = Question(chain, start)
     graph = question.graph()
     reached = graph.reached_from(question.sources)

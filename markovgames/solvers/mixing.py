@@ -31,9 +31,19 @@ _MOST_WIDE_STATES = 300
 def mixing_time(chain: Chain, epsilon: Any = Fraction(1, 4)) -> Number:
     """Return the fewest steps after which every start is within `epsilon` of stationary.
 
-    Distance is total variation. A chain of period d stays at least 1 - 1/d away, so below that the
-    answer is `inf`. Raises `NotUniqueError` if there are several closed classes.
+    Parameters
+    ----------
+    epsilon
+        A distance in total variation, above 0 and at most 1. A chain of period d stays at least
+        1 - 1/d away, so below that the answer is `inf`.
 
+    Raises
+    ------
+    NotUniqueError
+        If the chain has several closed classes.
+
+    Examples
+    --------
     >>> from markovgames import Chain
     >>> mixing_time(Chain.from_matrix([["3/4", "1/4"], ["1/4", "3/4"]]), "1/16")
     3

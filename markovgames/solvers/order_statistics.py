@@ -64,7 +64,13 @@ def min_of(
 def max_of(
     times: Times, n: int | None = None, *, exact: bool | None = None, independent: bool = False
 ) -> RandomTime:
-    """Return the time until the last player finishes. The arguments are those of `min_of`."""
+    """Return the time until the last of several independent players finishes.
+
+    Parameters
+    ----------
+    times, n, exact, independent
+        As in `min_of`.
+    """
     players = read_players(times, n, independent)
     return OrderStatistic(players, sum(count for _, count in players), exact)
 
@@ -77,7 +83,15 @@ def order_statistic(
     exact: bool | None = None,
     independent: bool = False,
 ) -> RandomTime:
-    """Return the time until `rank` players have finished. The other arguments are `min_of`'s."""
+    """Return the time until `rank` of several independent players have finished.
+
+    Parameters
+    ----------
+    times, n, exact, independent
+        As in `min_of`.
+    rank
+        From 1, for the first to finish, up to the number of players.
+    """
     return OrderStatistic(read_players(times, n, independent), whole_number(rank, "rank", 1), exact)
 
 

@@ -29,6 +29,8 @@ def first_passage_matrix(chain: Chain) -> ByPair:
 
     The diagonal is 0, and an entry is `inf` where arrival is not certain.
 
+    Examples
+    --------
     >>> from markovgames import Chain
     >>> M = first_passage_matrix(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]]))
     >>> M[0, 1], M[1, 0]
@@ -43,7 +45,12 @@ def kemeny_constant(chain: Chain) -> Number:
     """Return the mean steps to a target drawn from the stationary distribution.
 
     It is the same from every recurrent state. A target equal to the start takes 0 steps; books that
-    count the return time there give 1 more. Raises `NotUniqueError` for several closed classes.
+    count the return time there give 1 more.
+
+    Raises
+    ------
+    NotUniqueError
+        If the chain has several closed classes.
     """
     question = Question(chain)
     closed = only_class(question, question.graph(), "Kemeny's constant")

@@ -30,9 +30,16 @@ def race(
 ) -> "Race":
     """Return the race in which the first player to finish wins.
 
-    With `turns`, the players move in the order of their seats. Without, they all move at once and
-    can tie. The other arguments are those of `min_of`.
+    Parameters
+    ----------
+    times, n, exact, independent
+        As in `min_of`.
+    turns
+        Whether the players move in the order of their seats. If not, they all move at once
+        and can tie.
 
+    Examples
+    --------
     >>> from markovgames import Chain, absorption_time
     >>> six = absorption_time(Chain.from_matrix([["5/6", "1/6"], [0, 1]]))
     >>> race(six, n=2).wins[0], race(six, n=2, turns=False).tie

@@ -45,6 +45,17 @@ def hitting_probability(
 ) -> Number:
     """Return the chance of ever reaching `to`, and of doing so before `avoid` if that is given.
 
+    Parameters
+    ----------
+    to
+        A state; a set, list or range of states; or a predicate.
+    avoid
+        States that must not come first, in the same forms as `to`.
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
+
+    Examples
+    --------
     >>> from markovgames import Chain
     >>> walk = Chain.from_rules(lambda x: {x - 1: "1/2", x + 1: "1/2"}, start=3, until={0, 10})
     >>> hitting_probability(walk, 10), hitting_probability(walk, 5, avoid=2)
@@ -64,7 +75,13 @@ def hitting_probability(
 
 
 def hitting_probabilities(chain: Chain, to: Where, *, avoid: Where = None) -> ByState:
-    """Return `hitting_probability` from every starting state."""
+    """Return `hitting_probability` from every starting state.
+
+    Parameters
+    ----------
+    to, avoid
+        As in `hitting_probability`.
+    """
     question = Question(chain)
     goal = Goal(question, to, avoid)
     return question.by_state(
@@ -73,7 +90,13 @@ def hitting_probabilities(chain: Chain, to: Where, *, avoid: Where = None) -> By
 
 
 def mean_hitting_times(chain: Chain, to: Where) -> ByState:
-    """Return the mean steps to `to` from every starting state: `inf` where it may never come."""
+    """Return the mean steps to `to` from every starting state: `inf` where it may never come.
+
+    Parameters
+    ----------
+    to
+        A state; a set, list or range of states; or a predicate.
+    """
     question = Question(chain)
     goal = Goal(question, to)
 
@@ -88,6 +111,13 @@ def absorption_probabilities(chain: Chain, *, start: Start = None) -> ByState:
 
     They sum to less than 1 if the game may go on for ever.
 
+    Parameters
+    ----------
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
+
+    Examples
+    --------
     >>> from markovgames import Chain
     >>> walk = Chain.from_rules(lambda x: {x - 1: "1/2", x + 1: "1/2"}, start=3, until={0, 10})
     >>> absorption_probabilities(walk)

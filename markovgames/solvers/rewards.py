@@ -39,13 +39,15 @@ def expected_reward(
     Parameters
     ----------
     per_state
-        Paid on each step taken from a state: a function of the state, a mapping (0 for a state
-        that it leaves out) or one number.
+        Paid on each step taken from a state: a function of the state, a mapping (0 for a state that
+        it leaves out) or one number.
     per_move
         Paid on each move: a function of the two states, a mapping of `(a, b)` pairs, a dict of
         dicts or one number. With neither this nor `per_state`, the rules' own rewards are paid.
     until
         Where payments stop; by default, `chain.ends`.
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
 
     Notes
     -----
@@ -80,7 +82,13 @@ def expected_reward(
 def reward_rate(
     chain: Chain, *, per_state: PerState = None, per_move: PerMove = None, start: Start = None
 ) -> Number:
-    """Return the mean payment a step in the long run. Payments are as in `expected_reward`."""
+    """Return the mean payment a step in the long run.
+
+    Parameters
+    ----------
+    per_state, per_move, start
+        As in `expected_reward`.
+    """
     question = Question(chain, start)
     graph = question.graph()
     reached = graph.reached_from(question.sources)

@@ -29,10 +29,18 @@ _SETTLING_WORK = 10**10
 
 
 def distribution_after(chain: Chain, steps: Any, *, start: Start = None) -> ByState:
-    """Return the chance of each state after `steps` steps. In floats, `steps` may be huge.
+    """Return the chance of each state after `steps` steps.
 
-    For a sympy symbol, the chances are closed forms for every whole number of steps from 0.
+    Parameters
+    ----------
+    steps
+        A whole number, which may be huge in floats; or a sympy symbol, for closed forms that hold
+        for every whole number of steps from 0.
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
 
+    Examples
+    --------
     >>> from markovgames import Chain
     >>> distribution_after(Chain.from_matrix([["9/10", "1/10"], ["1/2", "1/2"]]), 2)
     {0: 43/50 (0.86), 1: 7/50 (0.14)}
@@ -59,8 +67,13 @@ def distribution_after(chain: Chain, steps: Any, *, start: Start = None) -> BySt
 def expected_visits(chain: Chain, *, steps: int | None = None, start: Start = None) -> ByState:
     """Return the mean number of times that play is in each state, the start included.
 
-    The count is over times 0 to `steps`, or for ever. For ever, it is `inf` at every recurrent
-    state that can be reached, and that includes the ends.
+    Parameters
+    ----------
+    steps
+        The count is over times 0 to `steps`. By default it is for ever, and so `inf` at every
+        recurrent state that can be reached, the ends included.
+    start
+        A state, or a mapping of states to chances; by default, `chain.start`.
     """
     question = Question(chain, start)
     if steps is None:

@@ -71,6 +71,8 @@ def shortest_tour(
 
     Parameters
     ----------
+    stops
+        A list of states, or a predicate that picks them.
     start
         One state; by default, the chain's own start.
     closed

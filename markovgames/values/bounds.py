@@ -11,7 +11,17 @@ from markovgames.values.display import Table, Tabular
 
 @dataclass(frozen=True, repr=False)
 class Bounds(Tabular):
-    """The true value lies from `lower` to `upper`. `methods` has each method's own bounds."""
+    """A bracket that holds the true value.
+
+    Attributes
+    ----------
+    lower
+        The true value is at least this.
+    upper
+        The true value is at most this.
+    methods
+        Each method's own bounds, by its name.
+    """
 
     lower: Number
     upper: Number

@@ -75,7 +75,12 @@ class ByState(_Labelled, Mapping[State, Number]):
     def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """Draw a bar for each state, or a line through more than 200, and return the axes.
 
-        `style` goes to matplotlib.
+        Parameters
+        ----------
+        ax
+            The matplotlib axes to draw on; by default, those of a new figure.
+        style
+            Goes to matplotlib, as `label` or `color` would.
         """
         return plot_values(ax, self._labels.listed, self._plotted(), style)
 
@@ -115,7 +120,15 @@ class ByPair(_Labelled):
         return Table.of_pairs(title, self._labels.listed, lambda *at: inline(read(at)), most)
 
     def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
-        """Draw a heat map, in which `inf` is blank, and return the axes. `style` is `imshow`'s."""
+        """Draw a heat map, in which `inf` is blank, and return the axes.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib axes to draw on; by default, those of a new figure.
+        style
+            Goes to matplotlib's `imshow`.
+        """
         return plot_pairs(ax, self._labels.listed, self._plotted(), style)
 
     def to_pandas(self, *, exact: bool = False) -> Any:

@@ -14,6 +14,8 @@ from markovgames.values.distribution import Distribution, check_size, common_one
 def die(faces: int | Iterable[Any]) -> Distribution:
     """Return a fair die: numbered from 1 to `faces`, or with the faces listed.
 
+    Examples
+    --------
     >>> (die(6) + die(6))[7]
     1/6
     >>> die(["hit", "miss", "miss"])
@@ -46,6 +48,8 @@ _FAIR_COIN = die([True, False])
 def coin(p: Any = None) -> Distribution:
     """Return a coin that shows True with chance `p`, and False otherwise. It is fair by default.
 
+    Examples
+    --------
     >>> coin("1/3")
     Distribution({True: 1/3 (0.333333), False: 2/3 (0.666667)})
     """
@@ -63,6 +67,8 @@ def coin(p: Any = None) -> Distribution:
 def joint(*laws: Distribution) -> Distribution:
     """Return the law of the tuple of one independent draw from each of `laws`.
 
+    Examples
+    --------
     >>> joint(die(6), coin())[6, True]
     1/12
     """

@@ -123,13 +123,23 @@ class Distribution(Tabular, Mapping[Any, Number]):
         return Table.of_numbers(title, "outcome", self.items(), len(self))
 
     def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
-        """Draw the chance of each outcome, and return the axes. `style` goes to matplotlib."""
+        """Draw the chance of each outcome, and return the axes.
+
+        Parameters
+        ----------
+        ax
+            The matplotlib axes to draw on; by default, those of a new figure.
+        style
+            Goes to matplotlib, as `label` or `color` would.
+        """
         check_ordered(self._kind, "A plot")
         return plot_values(ax, list(self), FLOAT.array(self._chances(1.0)), style)
 
     def map(self, function: Callable[[Any], Any]) -> Distribution:
         """Return the law of `function(outcome)`. A result that is itself a law is drawn from.
 
+        Examples
+        --------
         >>> from markovgames import die
         >>> die(2).map(lambda first: die(3) if first == 2 else 1)
         Distribution({1: 2/3 (0.666667), 2: 1/6 (0.166667), 3: 1/6 (0.166667)})

@@ -60,6 +60,8 @@ class RandomTime(Summarised):
     gives a closed form for every whole step from 0. With parameters, that can divide by zero where
     two eigenvalues meet: use `chain.subs` there.
 
+    Examples
+    --------
     >>> T = RandomTime.from_pmf({1: "1/2", 3: "1/2"})
     >>> T.mean(), T.cdf(2), T.ppf(0.75)
     (2, 1/2, 3)
@@ -164,6 +166,8 @@ class RandomTime(Summarised):
 
         Parameters
         ----------
+        ax
+            The matplotlib axes to draw on; by default, those of a new figure.
         what
             "pmf", "cdf" or "sf". Over more than 600 steps, the pmf is averaged in bins.
         upto
@@ -274,9 +278,13 @@ class RandomTime(Summarised):
         return read[0] if np.ndim(k) == 0 else read.array().reshape(np.shape(k))
 
     def pgf(self, z: Any) -> Number:
-        """Return the mean of `z**T`, with 0 for an infinite T: a formula for a sympy symbol `z`.
+        """Return the mean of `z**T`, with 0 for an infinite T.
 
-        A number must be from -1 to 1, where the series is sure to converge.
+        Parameters
+        ----------
+        z
+            A sympy symbol, for a formula; or a number from -1 to 1, where the series is
+            sure to converge.
         """
         point = parse_any(z, lambda: "`z`")
         if is_negative(1 - point) or is_negative(1 + point):
@@ -329,7 +337,11 @@ class RandomTime(Summarised):
     def ppf(self, q: Any) -> Number:
         """Return the least possible k with `cdf(k) >= q`, as an int; `inf` if there is none.
 
-        A float that is the rounding of a value of the cdf counts as that value.
+        Parameters
+        ----------
+        q
+            A level from 0 to 1, or an array of them. A float that is the rounding of a value of the
+            cdf counts as that value.
         """
         check_ordered(self._kind, "A quantile")
         if np.ndim(q) == 0:
