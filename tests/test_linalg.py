@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction as F
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import markovgames as mg
-from markovgames.linalg import digits, exact, floating, frontal, lifting, walk
+from markovgames.linalg import digits, exact, floating, frontal, iterative, lifting, ordering, walk
 from tests.benchmarks import shapes
 from tests.examples import ladder, ruin
 from tests.kinds import EXACT, FLOAT, assert_close
@@ -220,3 +221,15 @@ def test_a_far_step_of_a_chain_too_large_to_square():
     found = mg.distribution_after(mg.Chain.from_rules(shuffle, (0, 0)), 10**18 + 1)
     assert_close(found[17, 1], F(1, 4000))
     assert found[17, 0] == 0
+
+
+def test_a_solve_that_was_interrupted_can_be_asked_again(monkeypatch):
+    true = mg.absorption_time(patchwork(2)).mean()
+    sparse_methods_only(monkeypatch)
+    monkeypatch.setattr(floating, "_mixes_quickly", lambda _: True)
+    monkeypatch.setattr(iterative, "_ROUNDS", 0)
+    T = mg.absorption_time(patchwork(2).to_float())
+    stop = mock.patch.object(ordering, "elimination_order", side_effect=KeyboardInterrupt)
+    with stop, pytest.raises(KeyboardInterrupt):
+        T.mean()
+    assert_close(T.mean(), true)

@@ -1,7 +1,8 @@
 """The choice of method for floats, and the check that none of them left the range of a float."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,8 @@ class FloatSolver(Solver):
         weights = matrix.graph.spread(leave)
         np.divide(matrix.weights, weights, out=weights)
         super().__init__(Laplacian(matrix.kind, matrix.graph, weights, matrix.exits / leave))
-        self._methods = _methods(self.matrix)
-        with np.errstate(all="ignore"):
-            self._method: FloatMethod | None = next(self._methods)
+        self._plan = _plan(self.matrix)
+        self._method: FloatMethod | None = None
 
     def solve(self, b: Array, *, transposed: bool = False, floor: float = 0.0) -> Scaled:
         if (b < 0).any():
@@ -80,12 +80,12 @@ class FloatSolver(Solver):
         return x, slack
 
     def _attempt(self, b: Array, transposed: bool) -> tuple[Array, Array, int]:
-        while self._method is not None:
+        while self._plan:
+            self._method = self._method or self._plan[0](self.matrix)
             try:
                 return *self._method.solve(b, transposed), self._method.row_updates
             except NotConvergedError:
-                self._method = None
-                self._method = next(self._methods, None)
+                self._method, self._plan = None, self._plan[1:]
         raise TooLargeError(
             f"{self.matrix.largest_block:,} states all lead to one another, by moves too tangled "
             "to eliminate, and their chances are too far apart for iteration to reach 1e-9. "
@@ -93,31 +93,29 @@ class FloatSolver(Solver):
         )
 
 
-def _methods(matrix: Laplacian) -> Iterator[FloatMethod]:
-    """Yield the methods to try, best first."""
+def _plan(matrix: Laplacian) -> list[Callable[[Laplacian], FloatMethod]]:
+    """List the methods to try, best first."""
     size = len(matrix)
     if size <= SMALL or size * size <= min(30 * len(matrix.weights), 4 * MOST_DENSE_ENTRIES):
-        yield DenseFactors(matrix)
-        return
+        return [DenseFactors]
     if matrix.largest_block == 1:
         from markovgames.linalg.acyclic import Substitution
 
-        yield Substitution(matrix)
-        return
+        return [Substitution]
+    from markovgames.linalg.iterative import Iteration
+
+    return [partial(Iteration, most_steps=500), _sparse] if _mixes_quickly(matrix) else [_sparse]
+
+
+def _sparse(matrix: Laplacian) -> FloatMethod:
+    """Eliminate, unless that is too much work."""
     from markovgames.linalg.frontal import SparseFactors
     from markovgames.linalg.iterative import Iteration
     from markovgames.linalg.ordering import elimination_order, neighbours
 
-    if _mixes_quickly(matrix):
-        yield Iteration(matrix, most_steps=500)
     joined = neighbours(matrix.graph)
     order = elimination_order(joined, MOST_WORK)
-    if order is None:
-        yield Iteration(matrix, most_steps=10_000)
-    else:
-        factors = SparseFactors(matrix, joined, order)
-        del joined, order
-        yield factors
+    return Iteration(matrix, 10_000) if order is None else SparseFactors(matrix, joined, order)
 
 
 def _mixes_quickly(matrix: Laplacian) -> bool:
