@@ -42,6 +42,7 @@ from markovgames.values.bounds import Bounds
 from markovgames.values.by_state import ByPair, ByState
 from markovgames.values.dice import coin, die, joint
 from markovgames.values.distribution import Distribution
+from markovgames.values.labels import StateSet
 from markovgames.values.random_time import RandomTime
 
 __all__ = [
@@ -59,6 +60,7 @@ __all__ = [
     "Race",
     "RandomTime",
     "StateClass",
+    "StateSet",
     "TooLargeError",
     "Tour",
     "UnknownStateError",

@@ -46,7 +46,8 @@ _BRIEF.maxtuple = _BRIEF.maxlist = _BRIEF.maxset = _BRIEF.maxfrozenset = 16
 
 def brief(value: object) -> str:
     """Return a `repr` that is short enough for a message."""
-    return _BRIEF.repr(value)
+    text = _BRIEF.repr(value)
+    return text if len(text) <= 200 else f"{text[:140]}...{text[-57:]}"
 
 
 def some(values: Iterable[object], most: int = 6) -> str:

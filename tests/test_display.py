@@ -5,6 +5,7 @@ import pickle
 from fractions import Fraction as F
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import sympy
 
@@ -118,3 +119,19 @@ def test_a_quick_time_shows_its_mean():
     assert repr(Bingo75().calls()) == "<RandomTime, exact: mean 8491934/205275 (41.3686)>"
     assert repr(mg.hitting_time(ruin(4, 1), 4)).endswith("inf; finite with chance 1/4 (0.25)>")
     assert "ask for" in repr(mg.absorption_time(ladder(100, 1e-5)))  # too large for a float
+
+
+def test_a_long_start_or_a_tiny_chance_is_not_quick():
+    ring = mg.Chain.from_rules(lambda x: mg.die(6).map(lambda roll: (x + roll) % 8), 0)
+    late = mg.hitting_time(ring, 5, start=mg.distribution_after(ring, 2000))
+    rare = mg.hitting_time(ruin(4, 1, 1e-200), 4)
+    for one in late, mg.race(late, 4), rare.given_finite(), mg.min_of(rare, 2):
+        assert "ask for" in repr(one)
+
+
+def test_awkward_numbers_and_labels():
+    chance = sympy.Symbol("p") / 10**5000
+    chain = mg.Chain.from_matrix([[1 - chance, chance], [0, 1]])
+    assert cells(chain)[1][1] == cells(mg.coin(chance))[1][1] == "<a long formula>"
+    assert repr(mg.Bounds(np.int64(1), sympy.Rational(4, 3))) == "Bounds(1, 1.33334)"
+    assert len(repr(mg.die([(((i,) * 15,) * 15,) * 15 for i in range(12)]))) < 3000

@@ -3,6 +3,7 @@
 import io
 import math
 import sys
+from collections import namedtuple
 from dataclasses import replace
 from fractions import Fraction as F
 
@@ -124,3 +125,30 @@ def test_refusals():
     with pytest.raises(mg.InvalidChainError, match='"cdf"'):
         geometric(0.5).plot(what="pdf")
     assert not plt.get_fignums()
+
+
+def test_a_second_plot_puts_each_state_in_the_same_place():
+    ax = mg.Distribution({"win": 0.9, "lose": 0.1}).plot()
+    mg.Distribution({"draw": 0.2, "lose": 0.5, "win": 0.3}).plot(ax)
+    names = [tick.get_text() for tick in ax.get_xticklabels()]
+    bars = [(names[round(bar.get_center()[0])], bar.get_height()) for bar in ax.patches]
+    assert bars == [("win", 0.9), ("lose", 0.1), ("draw", 0.2), ("lose", 0.5), ("win", 0.3)]
+
+
+def test_a_long_cdf_keeps_its_jumps():
+    steps, values = mg.RandomTime.from_pmf({1: 0.9, 5000: 0.1}).plot(what="cdf").lines[0].get_data()
+    assert (steps[values > 0.5][0], steps[values > 0.95][0]) == (1, 5000)
+
+
+def test_what_is_infinite_is_still_drawn():
+    line = mg.Chain.from_rules(lambda x: {min(x + 1, 300): 1}, 0)
+    assert mg.expected_visits(line).plot().lines[1].get_xdata().tolist() == [300]
+    never = mg.hitting_time(line, 0, start=1)
+    assert set(never.plot(what="sf").lines[0].get_ydata()) == {1}
+
+
+def test_long_labels_stay_apart():
+    At = namedtuple("At", "position doubles money")
+    boards = [(0,) * 6 + (i,) + (0,) * 6 for i in range(3)]
+    for states in [At(10, 0, money) for money in range(3)], boards:
+        assert len({tick.get_text() for tick in mg.die(states).plot().get_xticklabels()}) == 3

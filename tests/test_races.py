@@ -161,3 +161,13 @@ def test_shared_randomness_is_refused(combine):
 def test_bad_fields(ask):
     with pytest.raises(mg.InvalidChainError):
         ask(geometric(0.5))
+
+
+def test_a_chain_is_not_a_player():
+    with pytest.raises(mg.InvalidChainError, match="absorption_time"):
+        mg.race(mg.Chain.from_matrix([[1]]), n=2)
+
+
+def test_the_generating_function_of_the_moves_in_floats():
+    moves = mg.race(geometric(0.5), n=2).moves  # one coin, tossed in turn
+    assert moves.pgf(0.5) == pytest.approx(1 / 3, rel=1e-12)

@@ -231,3 +231,17 @@ def test_laws_inside_a_law_flatten_whether_or_not_they_overlap(inner, shift):
     law = mg.coin().map(lambda first: mg.die(2) if first else inner + shift)
     for outcome in {1, 2, *(inner + shift)}:
         assert law[outcome] == (mg.die(2).get(outcome, 0) + inner.get(outcome - shift, 0)) / F(2)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda _: {1 if mg.coin("1/10") else 2: 1}, "never rolled"),
+        (lambda _: {1 if mg.die(6) == 6 else 2: 1}, "never rolled"),
+        (lambda x: {min(x + roll, 1): "1/2" for roll in (1, 2)}, "a dict keeps only the last"),
+        (lambda _: {math.nan: 0.5, 1: 0.5}, "NaN"),
+    ],
+)
+def test_slips_from_writing_a_simulation(step, message):
+    with pytest.raises(mg.InvalidChainError, match=message):
+        mg.Chain.from_rules(step, 0, until=lambda x: x != 0)

@@ -6,6 +6,7 @@ import pickle
 from fractions import Fraction as F
 
 import numpy as np
+import pandas
 import pytest
 import sympy
 from hypothesis import given
@@ -95,7 +96,7 @@ def test_numbers_by_state(kind):
     assert times.to_pandas().loc[2] == pytest.approx(2)
     assert (5 in times, times.get(5)) == (False, None)
     M = mg.first_passage_matrix(kind.convert(ruin(3, 1)))
-    assert M.to_pandas().loc[1, 0] == np.asarray(M)[0, 2] == math.inf
+    assert M.to_pandas().loc[1, 0] == M.to_numpy()[0, 2] == math.inf
     with pytest.raises(TypeError):
         times[1] = 0
 
@@ -133,3 +134,18 @@ def test_an_exact_step_too_far_to_hold_is_refused():
     with pytest.raises(mg.TooLargeError, match="to_float"):
         geometric(F(1, 3)).pmf(10**18)
     assert mg.distribution_after(mg.Chain.from_matrix([["1/2"] * 2] * 2), 10**18)[1] == F(1, 2)
+
+
+def test_the_variance_of_a_law():
+    p = sympy.Symbol("p")
+    assert (mg.die(6) + mg.die(6)).var() == F(35, 6)
+    assert sympy.expand(mg.coin(p).var()) == p - p**2
+    assert mg.die([1e9, 1e9 + 1]).var() == 0.25
+
+
+def test_positions_never_pass_for_integer_states():
+    chain = mg.Chain.from_matrix([["1/2", "1/2"], [0, 1]], states=[1, 0])
+    with pytest.raises(mg.InvalidChainError, match="to_pandas"):
+        pandas.DataFrame({"time": mg.mean_hitting_times(chain, 0)})
+    assert pandas.Series(mg.mean_hitting_times(chain, 0))[1] == 2
+    assert np.asarray(mg.long_run(mg.Chain.from_matrix(chain.to_numpy()))).tolist() == [0, 1]

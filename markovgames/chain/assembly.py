@@ -18,6 +18,10 @@ from markovgames.numbers.kinds import EXACT, FLOAT, LEAST_HELD, SYMBOLIC, Array,
 from markovgames.numbers.parsing import Column, flag, is_negative, parse_all
 from markovgames.values.labels import State
 
+_REPEATS = (
+    "If two moves lead to one state, a dict keeps only the last: return (next, chance) pairs. "
+)
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -178,11 +182,12 @@ def _refusal(
     shown = repr(total)
     if isinstance(total, Fraction) and total.denominator > 1:
         shown += f" ({total:.12g})"
-    others = f" ({rows_off - 1:,} more states are off too)" if rows_off > 1 else ""
+    others = f" (one of {rows_off:,} such states)" if rows_off > 1 else ""
+    repeats = "" if draft.is_table else _REPEATS
     own = np.flatnonzero((draft.edges.rows == row) & (column.tops != 0))
     return InvalidChainError(
         f"The chances from state {state} sum to {shown}, not 1{others}. Its moves are to "
-        f"{some(draft.states[j] for j in draft.edges.columns[own])}. "
-        'Correct them (write a third as "1/3", not 0.333), '
+        f"{some(draft.states[j] for j in draft.edges.columns[own])}. {repeats}"
+        'Correct the chances (write a third as "1/3", not 0.333), '
         "or pass `normalize=True` to divide each row by its sum."
     )

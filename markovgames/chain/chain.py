@@ -165,15 +165,15 @@ class Chain(Tabular):
         return state in self._labels
 
     def __getitem__(self, pair: tuple[State, State]) -> Number:
-        return self._chance(*number_pair(self._labels, pair))
+        return self._moves.kind.export_ratio(*self._ratio(*number_pair(self._labels, pair)))
 
-    def _chance(self, origin: int, target: int) -> Number:
+    def _ratio(self, origin: int, target: int) -> tuple[Any, Any]:
         moves, graph = self._moves, self._moves.graph
         last = graph.starts.item(origin + 1)
         move = bisect_left(graph.columns.data, target, graph.starts.item(origin), last)
         found = move < last and graph.columns.item(move) == target
         weight = moves.weights.item(move) if found else 0
-        return moves.kind.export_ratio(weight, moves.totals.item(origin))
+        return weight, moves.totals.item(origin)
 
     def __repr__(self) -> str:
         return f"<{summary(self)}>"
@@ -204,7 +204,7 @@ class Chain(Tabular):
         """Return the chain in exact numbers.
 
         Each float is read as the simplest fraction that rounds to it, such as 1/6 or 1/10. A row
-        that still misses 1 is rescaled.
+        that still misses 1 is rescaled. A symbolic chain is exact already.
         """
         moves = self._moves
         if moves.kind != FLOAT:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from fractions import Fraction
 from itertools import islice
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -53,14 +54,15 @@ class Search:
         waiting, columns = enumerate(self.states), []
         with Progress("Finding states", unit="states") as progress:
             while len(self._starts) <= len(self.states):
+                known = len(self.states)
                 columns.append(self._expand(islice(waiting, _BATCH)))
-                if (newest := self.states[-1]) != newest:
+                if any(map(ne, found := self.states[known:], found)):
                     raise InvalidChainError(
                         "A next state is NaN, which equals nothing. Use a real label."
                     )
                 if len(self.states) > self._max_states:
                     raise self._endless(f"more than {self._max_states:,} states", True)
-                if _size(newest) > largest:
+                if _size(self.states[-1]) > largest:
                     raise self._endless("states that grow without limit", False)
                 progress.reach(len(self.states))
         if self.ending is not None:

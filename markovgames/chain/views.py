@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from markovgames.errors import TooLargeError, brief, some
+from markovgames.numbers.kinds import Number
 from markovgames.values.diagram import MOST_STATES, plot_diagram
 from markovgames.values.display import MOST_LISTED, Table, counted, inline, label
 
@@ -33,7 +34,7 @@ def tabulated(chain: Chain) -> Table:
     states, graph = chain._labels.listed, chain._moves.graph
 
     def cell(origin: int, target: int) -> str:
-        return inline(chance) if (chance := chain._chance(origin, target)) else ""
+        return inline(chance) if (chance := _chance(chain, origin, target)) else ""
 
     if len(chain) <= MOST_LISTED:
         return Table.of_pairs(summary(chain), states, cell, MOST_LISTED)
@@ -53,6 +54,11 @@ def plot_chain(chain: Chain, ax: Axes | None) -> Axes:
             f"A diagram of {len(chain):,} states could not be read; the limit is {MOST_STATES}. "
             "Shrink the chain with `lump`, or lay out `chain.to_networkx()` yourself."
         )
-    moves = {(origin, target): chance for origin, target, chance in chain._entries()}
+    pairs = zip(chain._moves.rows.tolist(), chain._moves.columns.tolist(), strict=True)
+    moves = {pair: _chance(chain, *pair) for pair in pairs}
     distances = chain._moves.graph.distances(chain._start.mask(len(chain)))
     return plot_diagram(ax, chain.states, moves, distances, chain._ends)
+
+
+def _chance(chain: Chain, origin: int, target: int) -> Number:
+    return chain._moves.kind.glimpse(*chain._ratio(origin, target))

@@ -5,5 +5,18 @@ from markovgames.games.bingo90 import Bingo90
 from markovgames.games.card_flip import CardFlip
 from markovgames.games.monopoly import Monopoly
 from markovgames.games.monopoly_board import US_BOARD, Board, Square
+from markovgames.games.monopoly_rents import Rent, RentTable
+from markovgames.values.bounds import Estimate
 
-__all__ = ["US_BOARD", "Bingo75", "Bingo90", "Board", "CardFlip", "Monopoly", "Square"]
+__all__ = [
+    "US_BOARD",
+    "Bingo75",
+    "Bingo90",
+    "Board",
+    "CardFlip",
+    "Estimate",
+    "Monopoly",
+    "Rent",
+    "RentTable",
+    "Square",
+]

@@ -149,6 +149,14 @@ class Formula:
         """The number of terms."""
         return len(self.top) + len(self.bottom) - 1
 
+    @property
+    def is_long(self) -> bool:
+        """Whether it is too long to read, and may be slow to factor."""
+        return self.size > 60 or any(
+            part.total_degree() > 200 or any(c.bit_length() > 1000 for c in part.coeffs())
+            for part in (self.top, self.bottom)
+        )
+
     def at(self, point: Mapping[Any, int]) -> Any:
         """Return the value when each variable is the integer that `point` gives it."""
         values = [point[variable] for variable in self.variables] or [0]

@@ -36,6 +36,7 @@ NEGLIGIBLE = 1e-300
 LEAST_HELD = 1e-310
 """The least chance that a float chain may hold. Below it, a float has too few digits."""
 
+LONG_FORMULA = "<a long formula>"
 USE_FLOATS = "Use floats: `chain.to_float()`."
 
 
@@ -62,6 +63,10 @@ class Kind(ABC):
     def export_ratio(self, top: Any, bottom: Any) -> Number:
         """Return `top / bottom` as users receive it."""
         return self.export(self.number(top) / bottom)
+
+    def glimpse(self, top: Any, bottom: Any) -> Number:
+        """Return `top / bottom` to be displayed, or a few words if that would be slow."""
+        return self.export_ratio(top, bottom)
 
     @property
     def epsilon(self) -> Any:
@@ -211,6 +216,10 @@ class _Symbolic(Kind):
 
     def export_ratio(self, top: Any, bottom: Any) -> Number:
         return self.export(top if bottom == 1 else self.number(top) / bottom)
+
+    def glimpse(self, top: Any, bottom: Any) -> Number:
+        long = isinstance(top, Formula) and top.is_long
+        return LONG_FORMULA if long else self.export_ratio(top, bottom)
 
     def export(self, value: Any) -> Number:
         return value if hasattr(value, "free_symbols") else Formula.of(value).expression()

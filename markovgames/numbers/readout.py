@@ -7,7 +7,6 @@ from typing import Any, cast
 import numpy as np
 
 from markovgames.errors import TooLargeError
-from markovgames.numbers.formula import Formula
 from markovgames.numbers.kinds import EXACT, FLOAT, Array, ImpreciseError, Kind, Number
 from markovgames.numbers.scaled import Scaled
 from markovgames.progress import Progress
@@ -40,10 +39,10 @@ class Readout:
         return self.kind.export_ratio(self._values.item(index), self._scales.item(index))
 
     def glimpse(self, index: Any) -> Number:
-        """Return an entry to display. A long formula, which is slow to factor, is only named."""
-        value = self._values.item(index)
-        long = isinstance(value, Formula) and value.size > 60 and not self._infinite.item(index)
-        return "<a long formula>" if long else self[index]
+        """Return an entry to be displayed."""
+        if self._infinite.item(index):
+            return self.kind.infinity
+        return self.kind.glimpse(self._values.item(index), self._scales.item(index))
 
     def __iter__(self) -> Iterator[Number]:
         """Yield the entries of a vector. Exact ones are reduced as their turn comes."""

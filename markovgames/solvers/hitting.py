@@ -129,7 +129,9 @@ class HittingTime(RandomTime):
         return math.inf if graph.cycling.any() or self._first == math.inf else graph.depth()
 
     def _is_quick(self) -> bool:
-        return len(self._live) <= 130 and self._reduced.weights.dtype != object
+        if len(self._live) > 130 or self._reduced.weights.dtype == object:
+            return False
+        return self._start.kind != EXACT or all(c.q < 2**1000 for c in self._start.chances)
 
     def _moves(self, kind: Kind) -> Any:
         return self._once(("moves", kind), lambda: self._reduced.to(kind))

@@ -140,6 +140,8 @@ class OrderStatistic(RandomTime):
             return True
         if any(isinstance(time, OrderStatistic) and time._count > 1 for time in times):
             return False
+        if any(time.prob_finite() < 1e-8 for time in times):  # floats could underflow
+            return False
         return reliably(FLOAT, lambda kind: bool(self._halving(kind) < 10**4))
 
     def _factors(self, insisting: bool) -> Factors | None:
@@ -212,7 +214,7 @@ class OrderStatistic(RandomTime):
     def _outlook(self, steps: Array, kind: Kind) -> Array:
         return self._combined(lambda time: time._outlook(steps, kind), kind)
 
-    def _exactly(self) -> RandomTime:
+    def _exactly(self) -> "OrderStatistic":
         if self._kind != FLOAT:
             return self
         return OrderStatistic([(time._exactly(), n) for time, n in self._players], self._rank, True)

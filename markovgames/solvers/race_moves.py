@@ -25,6 +25,9 @@ class RaceMoves(RandomTime):
         self._n = n = len(endings.seats)
         self._offsets = np.minimum(np.arange(1, n + 2), n) if endings.turns else np.full(n + 1, n)
 
+    def _exactly(self) -> RandomTime:
+        return RaceMoves(Endings(self._rounds._exactly(), self._endings.seats, self._endings.turns))
+
     def _numbers(self, rounds: Array) -> Array:
         rounds = rounds.astype(object) if rounds.max() >= 2**62 // self._n else rounds
         return np.asarray(np.maximum((rounds[:, None] - 1) * self._n + self._offsets, 0))

@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 
 from markovgames.numbers.kinds import Number
+from markovgames.numbers.parsing import parse
 from markovgames.values.display import Table, Tabular
 
 
@@ -49,6 +50,7 @@ class Bounds(Tabular):
 
 def _directed(value: Number, rounding: str) -> str:
     context = Context(6, rounding)
+    value = value if isinstance(value, float) else parse(value, lambda: "A bound")
     exact = isinstance(value, Fraction)
     decimal = context.divide(*value.as_integer_ratio()) if exact else context.create_decimal(value)
     return f"{float(decimal) if abs(decimal.adjusted()) < 300 else decimal:g}"

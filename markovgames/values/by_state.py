@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import TYPE_CHECKING, Any
 
-from markovgames.errors import InvalidChainError, brief
+from markovgames.errors import InvalidChainError, brief, some
 from markovgames.numbers.choice import check_ordered
 from markovgames.numbers.kinds import Array, Number
 from markovgames.numbers.readout import Readout
@@ -35,6 +35,12 @@ class _Labelled(Tabular):
         return self._numbers.array() if exact else self._numbers.floats()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        states = self._labels.listed
+        if all(type(state) is int for state in states) and [*states] != [*range(len(self))]:
+            raise InvalidChainError(
+                f"The states are {some(states)}, and an array's positions could be taken for them. "
+                "Use `.to_pandas()` to keep the labels, or `.to_numpy()` for that order."
+            )
         return self.to_numpy().astype(dtype or float)
 
     def _plotted(self) -> Array:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import cmath
+import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from markovgames.numbers.kinds import Array, Number
-from markovgames.values.display import clipped, label, spelled
+from markovgames.values.display import clipped, distinct_labels, spelled
 from markovgames.values.extras import optional
 from markovgames.values.plots import LITERAL, axes
 
@@ -21,7 +23,8 @@ MOST_STATES = 30
 
 _RADIUS = 0.3
 _GAP = 1.5  # between neighbouring states
-_BEND = 0.2
+_BENDS = 0.0, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5
+_MOST_INCHES = 14
 _INK = "0.3"
 
 
@@ -37,21 +40,26 @@ def plot_diagram(
     xs, ys = ([f(part(points)) for f in (min, max)] for part in (np.real, np.imag))
     limits = [(low - 1.0, high + 1.0) for low, high in (xs, ys)]
     width, height = (high - low for low, high in limits)
-    ax = axes(ax, (min(width, 12 * width / max(width, height)), min(height, 12 * height / width)))
+    scale = min(1, _MOST_INCHES / max(width, height))
+    ax = axes(ax, (scale * width, scale * height))
     ax.set(xlim=limits[0], ylim=limits[1], aspect="equal")
     ax.set_axis_off()
     circle = optional("matplotlib.patches").Circle
-    for state, point, distance, end in zip(states, points, distances, ends, strict=True):
+    names = distinct_labels(states, 27)
+    for name, point, distance, end in zip(names, points, distances, ends, strict=True):
         face = "#cfe3f7" if distance == 0 else "white"
         for radius in (_RADIUS, 0.85 * _RADIUS)[: 1 + end]:
             ax.add_patch(circle(_xy(point), radius, facecolor=face, edgecolor=_INK, zorder=2))
-        name = label(state, 20)
-        size = "medium" if len(name) <= 4 else "x-small"
-        ax.text(*_xy(point), name, ha="center", va="center", fontsize=size, **LITERAL)
-    taken = points.tolist()
+        size = scale**0.5 * (10 if len(name) <= 4 else 7 if len(name) <= 18 else 5.5)
+        lines = textwrap.fill(name, 9)
+        ax.text(*_xy(point), lines, ha="center", va="center", fontsize=size, **LITERAL)
+    taken, middles = points.tolist(), [complex(math.inf)]
     for (a, b), chance in moves.items():
         if a != b:
-            places = _arrow(ax, points[a], points[b], _BEND * ((b, a) in moves))
+            others = np.delete(points, [a, b])
+            bend = _bend(points[a], points[b], (b, a) in moves, others, np.array(middles))
+            middles.append(_along(points[a], points[b], bend, 0.5))
+            places = _arrow(ax, points[a], points[b], bend)
             taken.append(max(places, key=lambda at: min(0.5, abs(np.array(taken) - at).min())))
             _write(ax, taken[-1], chance)
         elif not ends[a]:
@@ -71,10 +79,27 @@ def _layout(moves: Mapping[tuple[int, int], Number], distances: Array) -> tuple[
             heights[column] = (column.sum() - 1) / 2 - np.arange(column.sum())
         points = _GAP * (distances + 1j * heights)
         across = (points[a] - points[b] for a, b in moves)
-        if all(abs(gap.real) == _GAP or abs(gap) <= _GAP for gap in across):
+        near = all(abs(gap.real) == _GAP or abs(gap) <= _GAP for gap in across)
+        if near and heights.max() < 5:
             return points, np.where(heights < 0, -1j, 1j)
     turns = -np.exp(-2j * np.pi * np.arange(size) / size)
-    return turns * max(size * _GAP / (2 * np.pi), 0.8 * _GAP), turns
+    return turns * _GAP * max(size / 5, 0.8), turns
+
+
+def _along(tail: complex, head: complex, bend: float, share: Any) -> Any:
+    """Return the point that is `share` of the way along a curve."""
+    return tail + (head - tail) * (share - 2j * bend * share * (1 - share))
+
+
+def _bend(tail: complex, head: complex, two_way: bool, states: Array, middles: Array) -> float:
+    """Return the least bend that keeps an arrow clear of the other `states` and of its reverse."""
+
+    def room(bend: float) -> float:
+        curve = _along(tail, head, bend, np.linspace(0, 1, 41))
+        beside = abs(curve[:, None] - states).min(initial=1.5 * _RADIUS)
+        return float(beside - two_way * (abs(middles - curve[20]).min() < 0.2))
+
+    return max(_BENDS[two_way:], key=room)
 
 
 def _arrow(ax: Axes, tail: complex, head: complex, bend: float) -> list[complex]:
@@ -83,8 +108,7 @@ def _arrow(ax: Axes, tail: complex, head: complex, bend: float) -> list[complex]
     tail += _RADIUS * heading * cmath.exp(-2j * bend)
     head -= _RADIUS * heading * cmath.exp(2j * bend)
     _curve(ax, tail, head, bend)
-    shares = 0.5, 0.4, 0.6, 0.3, 0.7, 0.2
-    return [tail + (head - tail) * (t - 2j * bend * t * (1 - t)) for t in shares]
+    return [_along(tail, head, bend, share) for share in (0.5, 0.4, 0.6, 0.3, 0.7, 0.2)]
 
 
 def _loop(ax: Axes, point: complex, outward: complex) -> complex:

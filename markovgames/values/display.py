@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from fractions import Fraction
 from html import escape
 from itertools import islice
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
 
 from markovgames.errors import TooLargeError, brief
-from markovgames.numbers.kinds import Number
+from markovgames.numbers.kinds import LONG_FORMULA, Number
 
 MOST_LISTED = 12
 """The most entries shown on a terminal, and the most columns in a notebook."""
@@ -24,16 +26,29 @@ T = TypeVar("T")
 
 
 def clipped(text: str, most: int) -> str:
-    """Cut text to one line of `most` characters."""
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[: most + 1])
-    return line if len(line) <= most else f"{line[: most - 3]}..."
+    """Cut the middle out of text, to leave one line of about `most` characters."""
+    if len(text) > most:
+        text = f"{text[: most // 2]}...{text[most // 2 + 3 - most :]}"
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def label(state: object, most: int = _LONGEST_LABEL) -> str:
-    """Name a state in a table or a plot."""
+def label(state: Any, most: int = _LONGEST_LABEL) -> str:
+    """Name a state in a table or a plot. A record that is too long loses its field names."""
+    state = state.item() if isinstance(state, np.generic) else state
     if isinstance(state, frozenset):
         return clipped(brief(set(state)) if state else "{}", most)
-    return clipped(state if isinstance(state, str) and state else brief(state), most)
+    text = state if isinstance(state, str) and state else brief(state)
+    if len(text) > most and is_dataclass(state):
+        text = brief(tuple(getattr(state, field.name, None) for field in fields(state)))
+    elif len(text) > most and isinstance(state, tuple):
+        text = brief(tuple(state))
+    return clipped(text, most)
+
+
+def distinct_labels(states: Sequence[Any], most: int) -> list[str]:
+    """Name the states briefly, unless that would give two of them one name."""
+    names = [label(state, most) for state in states]
+    return names if len(set(names)) == len(names) else [label(state, 80) for state in states]
 
 
 def spelled(number: Number) -> tuple[str, str]:
@@ -41,7 +56,10 @@ def spelled(number: Number) -> tuple[str, str]:
     if isinstance(number, float):
         return "", f"{number:.9g}"
     if not isinstance(number, Fraction):
-        return clipped(str(number), _LONGEST_FORMULA), ""
+        try:
+            return clipped(str(number), _LONGEST_FORMULA), ""
+        except ValueError:  # Python refuses to print an integer of over 4,300 digits
+            return LONG_FORMULA, ""
     bits = number.numerator.bit_length() + number.denominator.bit_length()
     if bits > 3 * _LONGEST_NUMBER:
         return "", f"~{number:.9g}"
@@ -76,7 +94,7 @@ class Several(tuple[T, ...]):
     __slots__ = ()
 
     def __repr__(self) -> str:
-        shown = (inline(x) if isinstance(x, Fraction) else repr(x) for x in self)
+        shown = (repr(x) if is_dataclass(x) else inline(x) for x in self)
         return f"({listed(shown, len(self))}{',' * (len(self) == 1)})"
 
 

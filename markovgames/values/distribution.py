@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 
 MOST_OUTCOMES = 10**7
 
+_NOT_A_ROLL = (
+    "It stands for every outcome at once, and is never rolled. Test the outcome inside `.map`, as "
+    "in `coin().map(lambda heads: a if heads else b)`. For a plain table, use `dict(law)`."
+)
+
 
 class Distribution(Tabular, Mapping[Any, Number]):
     """A read-only mapping of outcomes to their chances, which sum to 1.
@@ -115,12 +120,26 @@ class Distribution(Tabular, Mapping[Any, Number]):
     def __len__(self) -> int:
         return len(self._weights)
 
+    def __bool__(self) -> bool:
+        if all(type(outcome) is bool for outcome in self._weights):
+            raise InvalidChainError(f"A coin is neither true nor false. {_NOT_A_ROLL}")
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int) and other in self._weights:
+            raise InvalidChainError(f"A law cannot be compared with {other}. {_NOT_A_ROLL}")
+        return super().__eq__(other)
+
     def __repr__(self) -> str:
-        return f"Distribution({listing(self.items(), len(self))})"
+        return f"Distribution({listing(self._glimpses(), len(self))})"
 
     def _tabulated(self) -> Table:
         title = f"Distribution of {counted(len(self), 'outcome')}"
-        return Table.of_numbers(title, "outcome", self.items(), len(self))
+        return Table.of_numbers(title, "outcome", self._glimpses(), len(self))
+
+    def _glimpses(self) -> Iterator[tuple[Any, Number]]:
+        for outcome, weight in self._weights.items():
+            yield outcome, self._kind.glimpse(weight, self._total)
 
     def plot(self, ax: Axes | None = None, **style: Any) -> Axes:
         """Draw the chance of each outcome, and return the axes.
@@ -133,7 +152,9 @@ class Distribution(Tabular, Mapping[Any, Number]):
             Goes to matplotlib, as `label` or `color` would.
         """
         check_ordered(self._kind, "A plot")
-        return plot_values(ax, list(self), FLOAT.array(self._chances(1.0)), style)
+        ax = plot_values(ax, list(self), FLOAT.array(self._chances(1.0)), style)
+        ax.set(xlabel="outcome", ylabel="chance")
+        return ax
 
     def map(self, function: Callable[[Any], Any]) -> Distribution:
         """Return the law of `function(outcome)`. A result that is itself a law is drawn from.
@@ -237,6 +258,15 @@ class Distribution(Tabular, Mapping[Any, Number]):
             pairs = zip(values, self._weights.values(), strict=True)
             return math.fsum(value * (weight / self._total) for value, weight in pairs)
         return Exact(Fraction(sum(map(operator.mul, values, self._weights.values())), self._total))
+
+    def var(self) -> Number:
+        """Return the variance of outcomes that are numbers."""
+        self.mean()  # checks the outcomes
+        # Measured from the likeliest outcome, floats do not cancel.
+        likeliest = max(self, key=self.__getitem__) if self._kind != SYMBOLIC else next(iter(self))
+        offsets = self.map(lambda outcome: 1 * outcome - 1 * likeliest)
+        shift = offsets.mean()
+        return offsets.map(lambda offset: (offset - shift) ** 2).mean()
 
 
 def common_one(totals: list[Any]) -> Any:

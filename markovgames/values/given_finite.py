@@ -30,7 +30,7 @@ class GivenFinite(RandomTime):
         return self._time._last
 
     def _is_quick(self) -> bool:
-        return self._time._is_quick()
+        return self._time._is_quick() and self._time.prob_finite() > 1e-8
 
     def _chance(self, kind: Kind) -> Any:
         return positive(self._time._moment(0, kind))

@@ -1,16 +1,17 @@
-"""Plots of numbers: by step, by state and by pair of states."""
+"""Plots of numbers by state and by pair of states, and what all plots share."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from markovgames.errors import InvalidChainError, brief
 from markovgames.numbers.kinds import Array
-from markovgames.values.display import label
+from markovgames.values.display import distinct_labels
 from markovgames.values.extras import optional
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_BARS = 200
 _MOST_TICKS = 50
 _MOST_WRITTEN = 8  # states in a heat map whose cells show their numbers
+_PLACES: WeakKeyDictionary[Axes, dict[Any, int]] = WeakKeyDictionary()
 
 
 def axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
@@ -34,40 +36,46 @@ def axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
     return ax
 
 
-def plot_steps(ax: Axes, edges: Array, values: Array, what: str, style: dict[str, Any]) -> Axes:
-    """Draw `values[i]` over the steps from `edges[i]` up to, but not including, `edges[i + 1]`."""
-    if what == "pmf":
-        ax.stairs(values, edges - 0.5, **{"fill": True, "alpha": 0.7, **style})
-    else:
-        ax.step(edges, [*values, values[-1]], **{"where": "post", **style})
-    ax.set_xlabel("steps, k")
-    ax.set_ylabel({"pmf": "P(T = k)", "cdf": "P(T ≤ k)", "sf": "P(T > k)"}[what])
-    _whole_ticks(ax)
-    return ax
-
-
 def plot_values(
     ax: Axes | None, states: Sequence[Any], values: Array, style: dict[str, Any]
 ) -> Axes:
-    """Draw a bar a state, or a line through many. Whole numbers stand at their own places."""
-    numbered = all(type(state) is int and abs(state) < 2**53 for state in states)
-    numbered = numbered and max(states, default=0) - min(states, default=0) < 20 * len(states)
-    wide = not numbered and 20 < len(states) <= _MOST_TICKS
-    ax = axes(ax, (10, 4.8) if wide else None)
-    places = np.array(states) if numbered else np.arange(len(states))
+    """Draw a bar a state, or a line through many. Whole numbers stand at their own places.
+
+    Other states keep the places that an earlier plot on these axes gave them.
+    """
+    numbered = all(_is_small_integer(state) for state in states)
+    numbered = numbered and max(states, default=0) - min(states, default=0) < 1000 + 20 * len(
+        states
+    )
+    ax = axes(ax, (10, 4.8) if not numbered and 20 < len(states) <= _MOST_TICKS else None)
+    if not ax.has_data():
+        _PLACES.pop(ax, None)
+    if numbered and ax not in _PLACES:
+        places = np.array(states)
+        whole_ticks(ax)
+    else:
+        known = _PLACES.setdefault(ax, {})
+        places = np.array([known.setdefault(state, len(known)) for state in states])
+        _name_ticks(ax.xaxis, list(known))
     endless = np.isinf(values)
+    top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "color": "black"}
     if len(states) <= _MOST_BARS:
-        ax.bar(places, np.where(endless, 0, values), **style)
+        width = max(0.8, np.ptp(places) / 300 if len(places) else 0)
+        ax.bar(places, np.where(endless, 0, values), **{"alpha": 0.7, "width": width, **style})
         for place in places[endless].tolist():
-            ax.text(place, 0, "∞", ha="center", va="bottom", usetex=False)
+            ax.text(place, 0.95, "∞", ha="center", va="center", usetex=False, **top)
     else:
         order = places.argsort()
         ax.plot(places[order], np.where(endless, np.nan, values)[order], **style)
-    if numbered:
-        _whole_ticks(ax)
-    else:
-        _name_ticks(ax.xaxis, states)
+        if endless.any():
+            ax.plot(places[endless], np.full(endless.sum(), 0.97), "^", label="infinite", **top)
+            ax.legend()
+    ax.set_xlabel("state")
     return ax
+
+
+def _is_small_integer(state: Any) -> bool:
+    return (type(state) is int or isinstance(state, np.integer)) and abs(int(state)) < 2**53
 
 
 def plot_pairs(
@@ -92,7 +100,8 @@ def ink(background: Any) -> str:
     return "black" if np.dot(background[:3], (0.3, 0.6, 0.1)) > 0.5 else "white"
 
 
-def _whole_ticks(ax: Axes) -> None:
+def whole_ticks(ax: Axes) -> None:
+    """Keep the ticks of a linear x axis on whole numbers."""
     if ax.get_xscale() == "linear":
         ticks = optional("matplotlib.ticker").MaxNLocator(12, steps=[1, 2, 5, 10], integer=True)
         ax.xaxis.set_major_locator(ticks)
@@ -100,7 +109,7 @@ def _whole_ticks(ax: Axes) -> None:
 
 def _name_ticks(axis: Any, states: Sequence[Any]) -> None:
     places = range(0, len(states), 1 if len(states) <= _MOST_TICKS else len(states) // 25)
-    names = [label(states[place], 24) for place in places]
+    names = distinct_labels([states[place] for place in places], 24)
     upright = axis.axis_name == "x" and max(map(len, names), default=0) * len(names) > 50
     size = "small" if len(names) > 12 else "medium"
     axis.set_ticks(places, names, rotation=90 * upright, fontsize=size, **LITERAL)
