@@ -115,9 +115,11 @@ class _Rational(Kind):
     rank = 0
 
     def number(self, value: Any) -> Any:
-        if isinstance(value, Fraction | float):
-            return fmpq(*value.as_integer_ratio())
-        return value if type(value) is fmpq else fmpq(value)
+        if type(value) is fmpq:
+            return value
+        if type(value) is int or type(value) is fmpz or not isinstance(value, Fraction | float):
+            return fmpq(value)
+        return fmpq(*value.as_integer_ratio())
 
     def export(self, value: Any) -> Number:
         value = self.number(value)
@@ -128,7 +130,8 @@ class _Rational(Kind):
             common = math.gcd(top, bottom)
             return Exact.reduced(top // common, bottom // common)
         if type(top) is not fmpq and type(bottom) is not fmpq:
-            return self.export(fmpq(top, bottom))
+            value = fmpq(top, bottom)
+            return Exact.reduced(int(value.p), int(value.q))
         return super().export_ratio(top, bottom)
 
     def array(self, values: Any) -> Array:
