@@ -1,5 +1,6 @@
 """`python -m markovgames`: the headline answers for three games, computed on the spot."""
 
+import signal
 import textwrap
 from collections.abc import Iterator
 
@@ -53,4 +54,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    if hasattr(signal, "SIGPIPE"):  # end quietly when piped into `head`
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     main()

@@ -5,6 +5,7 @@ clock also runs during a long call into compiled code.
 """
 
 import _thread
+import importlib
 import sys
 import threading
 import time
@@ -48,8 +49,11 @@ class _Display:
         self._drawing, self._ticking = threading.Lock(), threading.Lock()
 
     def add(self, work: Progress) -> None:
+        watched = _someone_is_watching()
+        if watched:  # in the thread, work that holds the GIL would starve the import
+            importlib.import_module("tqdm")
         self._running.append(work)
-        if not self._ticking.locked() and _someone_is_watching() and self._ticking.acquire(False):
+        if watched and self._ticking.acquire(False):
             # A notebook would send the output of a `Thread` to the cell that started it.
             _thread.start_new_thread(self._tick, ())
 

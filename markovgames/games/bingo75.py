@@ -17,6 +17,7 @@ from markovgames.games.bingo_room import Room
 from markovgames.numbers.choice import chosen_kind
 from markovgames.numbers.kinds import EXACT, Array
 from markovgames.numbers.parsing import flag
+from markovgames.progress import Progress
 from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import RandomTime
 
@@ -100,7 +101,8 @@ class Bingo75(Bingo):
             As in `winners`.
         """
         cards = read_cards(cards)
-        return self._room_by_sort.ways(cards, self._kind(cards, exact))
+        with Progress("Counting the ways"):
+            return self._room_by_sort.ways(cards, self._kind(cards, exact))
 
     def calls(self, cards: int = 1, *, exact: bool | None = None) -> RandomTime:
         """Return the number of calls until the first win.

@@ -12,6 +12,7 @@ from markovgames.games.bingo_room import Room
 from markovgames.numbers.choice import chosen_kind
 from markovgames.numbers.kinds import EXACT, FLOAT, Kind, Number
 from markovgames.numbers.parsing import parse, whole_number
+from markovgames.progress import Progress
 from markovgames.values.distribution import Distribution
 from markovgames.values.random_time import RandomTime
 
@@ -77,7 +78,8 @@ class Bingo(ABC):
             more. True insists on fractions, for up to 20 and 1,000 cards. False gives floats.
         """
         cards = read_cards(cards)
-        return self._room.winners(cards, self._kind(cards, exact))
+        with Progress("Counting winners"):
+            return self._room.winners(cards, self._kind(cards, exact))
 
     def expected_profit(
         self,
@@ -124,5 +126,6 @@ class Bingo(ABC):
         prizes = 1
         if ties == "full":
             kind = self._kind(cards, exact if kind == EXACT else False)
-            prizes = self._room.mean_winners(cards, kind)
+            with Progress("Counting winners"):
+                prizes = self._room.mean_winners(cards, kind)
         return kind.export(own * cost * (share * prizes - 1))

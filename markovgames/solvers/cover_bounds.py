@@ -72,13 +72,14 @@ def cover_bounds(
         return Bounds(math.inf, math.inf)
     rounded, law = chain.to_float(), question.start.labelled(question.labels)
     groups = [question.labels.at(np.array(group)) for group in goals.groups]
-    firsts = [_mean(single, 1) for single in goals.singles]
-    methods = {
-        "counting": _counting(goals, players),
-        "Matthews": _matthews(rounded, goals, groups, firsts, players),
-        "tour": _tour(rounded, law, groups),
-        "binomial moments": _binomial_moments(goals, players),
-    }
+    with Progress("Bounding"):
+        firsts = [_mean(single, 1) for single in goals.singles]
+        methods = {
+            "counting": _counting(goals, players),
+            "Matthews": _matthews(rounded, goals, groups, firsts, players),
+            "tour": _tour(rounded, law, groups),
+            "binomial moments": _binomial_moments(goals, players),
+        }
     lowers, uppers = zip(*methods.values(), strict=True)
     return Bounds(max(lowers), min(uppers), methods)
 
