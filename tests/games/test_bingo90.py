@@ -62,7 +62,7 @@ def test_against_real_tickets(rows):
 
 
 def test_the_column_rule_of_printed_tickets_moves_the_mean_little():
-    """`pytest -s` prints the shifts that docs/games.md quotes."""
+    """`pytest -s` prints the shifts that docs/bingo.md quotes."""
     done = np.sort(tickets90(np.random.default_rng(1), 20_000, 150, printed=True), axis=2).min(
         axis=1
     )
