@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+from decimal import Decimal
 from fractions import Fraction as F
 
 import numpy as np
@@ -141,6 +142,8 @@ def test_the_variance_of_a_law():
     assert (mg.die(6) + mg.die(6)).var() == F(35, 6)
     assert sympy.expand(mg.coin(p).var()) == p - p**2
     assert mg.die([1e9, 1e9 + 1]).var() == 0.25
+    assert mg.die(np.array([200, 1], np.uint8)).var() == F(199, 2) ** 2
+    assert mg.die([Decimal("0.5"), Decimal("1.5")]).var() == F(1, 4)
 
 
 def test_positions_never_pass_for_integer_states():

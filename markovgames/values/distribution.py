@@ -244,29 +244,33 @@ class Distribution(Tabular, Mapping[Any, Number]):
 
     def mean(self) -> Number:
         """Return the expected value of outcomes that are numbers."""
-        values = []
+        return self._average(self._numbers())
+
+    def var(self) -> Number:
+        """Return the variance of outcomes that are numbers."""
+        values, weights = self._numbers(), [*self._weights.values()]
+        # Measured from the likeliest outcome, floats do not cancel.
+        origin = values[0 if self._kind == SYMBOLIC else weights.index(max(weights))]
+        offsets = [value - origin for value in values]
+        shift = parse_any(self._average(offsets), lambda: "The mean")
+        return self._average([(offset - shift) ** 2 for offset in offsets])
+
+    def _numbers(self) -> list[Any]:
         for outcome in self._weights:
             if not isinstance(outcome, numbers.Number) and not hasattr(outcome, "free_symbols"):
                 raise InvalidChainError(
                     f"The outcome {brief(outcome)} is not a number, so there is no mean. "
                     "Give each outcome a value with `.map` first."
                 )
-            values.append(parse_any(outcome, lambda: "An outcome"))
+        return [parse_any(outcome, lambda: "An outcome") for outcome in self._weights]
+
+    def _average(self, values: list[Any]) -> Number:
         if Formula in {type(self._total), *map(type, values)}:
             return SYMBOLIC.export(sum(map(operator.mul, self._chances(Formula.of(1)), values)))
         if float in {type(self._total), *map(type, values)}:
             pairs = zip(values, self._weights.values(), strict=True)
             return math.fsum(value * (weight / self._total) for value, weight in pairs)
         return Exact(Fraction(sum(map(operator.mul, values, self._weights.values())), self._total))
-
-    def var(self) -> Number:
-        """Return the variance of outcomes that are numbers."""
-        self.mean()  # checks the outcomes
-        # Measured from the likeliest outcome, floats do not cancel.
-        likeliest = max(self, key=self.__getitem__) if self._kind != SYMBOLIC else next(iter(self))
-        offsets = self.map(lambda outcome: 1 * outcome - 1 * likeliest)
-        shift = offsets.mean()
-        return offsets.map(lambda offset: (offset - shift) ** 2).mean()
 
 
 def common_one(totals: list[Any]) -> Any:
