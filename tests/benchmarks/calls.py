@@ -285,7 +285,7 @@ OTHERS = [  # name, the three sizes, ours and the rivals, each of which takes a 
     ),
     (
         "guess_formula, degree n",
-        (1, 2, 8),
+        (1, 2, 15),
         lambda n: mg.guess_formula(lambda k: k**n + 1, (x := sympy.Symbol("x"))).expr.subs(x, 99),
         {
             "sympy": lambda n: sympy.interpolate(

@@ -42,6 +42,8 @@ def off_diagonal(matrix):
 
 _SOUND = "TOPOLOGICAL", "OPTIMISTIC_VALUE_ITERATION"  # the fastest of its six sound settings here
 
+_CLOSE_TO_EIGEN = partial(close, rtol=1e-4)  # its iteration has no bound on the error
+
 WORKLOADS = [
     *(
         Workload(
@@ -51,7 +53,7 @@ WORKLOADS = [
             partial(with_model, shape, size),
             mean,
             partial(storm, setting),
-            close,
+            close if setting is _SOUND else _CLOSE_TO_EIGEN,
         )
         for name, shape, size, peer, setting in [
             ("grid of 500,000", shapes.grid, 708**2, "Storm, Eigen", ["EIGEN"]),

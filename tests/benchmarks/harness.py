@@ -45,9 +45,8 @@ class Measure(NamedTuple):
     failure: str = ""
 
 
-def close(a, b):
-    """Whether two answers agree as far as the peers are right: Storm's Eigen is off by 1e-6."""
-    return np.allclose(np.array(a, dtype=float), np.array(b, dtype=float), rtol=1e-4, atol=1e-290)
+def close(a, b, rtol=1e-6):
+    return np.allclose(np.array(a, dtype=float), np.array(b, dtype=float), rtol=rtol, atol=1e-290)
 
 
 def _peak():
