@@ -102,6 +102,7 @@ def test_showing_starts_no_long_solve(monkeypatch):
     symbolic = mg.absorption_time(ruin(50, 1, sympy.Symbol("p")))
     lazy = [big, big.given_finite(), mg.max_of(big, 3), mg.race(big, 2), mg.race(big, 2).moves]
     lazy += [symbolic, mg.race(CardFlip().rolls(), 1000), Monopoly().cover_time()]
+    lazy += [mg.race(geometric(sympy.Symbol("p")), 2)]
     for solver in System, Walk:
         monkeypatch.delattr(solver, "__init__")
     for one in lazy:

@@ -152,3 +152,4 @@ def test_positions_never_pass_for_integer_states():
         pandas.DataFrame({"time": mg.mean_hitting_times(chain, 0)})
     assert pandas.Series(mg.mean_hitting_times(chain, 0))[1] == 2
     assert np.asarray(mg.long_run(mg.Chain.from_matrix(chain.to_numpy()))).tolist() == [0, 1]
+    assert np.asarray(mg.first_passage_matrix(mg.Chain.from_matrix(chain.to_numpy())))[0, 1] == 2

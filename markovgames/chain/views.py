@@ -9,7 +9,7 @@ import numpy as np
 from markovgames.errors import TooLargeError, brief, some
 from markovgames.numbers.kinds import Number
 from markovgames.values.diagram import MOST_STATES, plot_diagram
-from markovgames.values.display import MOST_LISTED, Table, counted, inline, label
+from markovgames.values.display import MOST_LISTED, Table, counted, inline, label, more
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,8 +42,7 @@ def tabulated(chain: Chain) -> Table:
     for origin in range(MOST_LISTED):
         targets = graph.columns[graph.starts[origin] : graph.starts[origin + 1]]
         moves = [f"{label(states[j])}: {cell(origin, j)}" for j in targets[:_MOST_MOVES].tolist()]
-        more = [f"... and {len(targets) - len(moves):,} more"] * (len(targets) > len(moves))
-        rows.append([label(states[origin]), "; ".join(moves + more)])
+        rows.append([label(states[origin]), "; ".join(moves + more(len(targets) - len(moves)))])
     return Table(summary(chain), ["from", "to"], rows, len(chain) - len(rows))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from markovgames.errors import TooLargeError
 from markovgames.numbers.choice import reliably
-from markovgames.numbers.kinds import SYMBOLIC, Kind, Number
+from markovgames.numbers.kinds import Kind, Number
 from markovgames.numbers.parsing import flag
 from markovgames.solvers.endings import Endings
 from markovgames.solvers.order_statistics import OrderStatistic, Times
@@ -42,8 +42,8 @@ def race(
     --------
     >>> from markovgames import Chain, absorption_time
     >>> six = absorption_time(Chain.from_matrix([["5/6", "1/6"], [0, 1]]))
-    >>> race(six, n=2).wins[0], race(six, n=2, turns=False).tie
-    (6/11, 1/11)
+    >>> race(six, n=2).wins, race(six, n=2, turns=False).tie
+    ((6/11 (0.545455), 5/11 (0.454545)), 1/11)
     """
     listed = list(times) if isinstance(times, Iterable) else times
     players = read_players(listed, n, independent)
@@ -70,7 +70,7 @@ class Race(Summarised):
         return f"Race of {len(self._endings.seats):,}, {manner}"
 
     def _quick_facts(self) -> list[tuple[str, Number]]:
-        if self._rounds._kind == SYMBOLIC or not self._rounds._is_quick():
+        if not self._rounds._is_quick():
             return []
         wins = [(f"seat {seat} wins", chance) for seat, chance in enumerate(self.wins)]
         rest = ("tie", self.tie), ("endless", self.endless)

@@ -77,10 +77,14 @@ def inline(number: Number) -> str:
     return f"{exact} ({decimal})" if exact and decimal else exact or decimal
 
 
+def more(hidden: int) -> list[str]:
+    """Return the entry that stands for those left out, if any are."""
+    return [f"... and {hidden:,} more"] if hidden > 0 else []
+
+
 def listed(entries: Iterable[str], count: int) -> str:
     """Join the first few of `count` entries."""
-    more = [f"... and {count - MOST_LISTED:,} more"] if count > MOST_LISTED else []
-    return ", ".join([*islice(entries, MOST_LISTED), *more])
+    return ", ".join([*islice(entries, MOST_LISTED), *more(count - MOST_LISTED)])
 
 
 def listing(pairs: Iterable[tuple[object, Number]], count: int) -> str:
@@ -129,16 +133,12 @@ class Table:
         ]
         return Table(title, ["from \\ to", *names, *edge], rows, len(states) - len(names))
 
-    @property
-    def _footer(self) -> list[str]:
-        return [f"... and {self.hidden:,} more"] * (self.hidden > 0)
-
     def text(self) -> str:
         """Return the table in aligned columns."""
         rows = [self.header, *self.rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        return "\n".join([self.title, *lines, *self._footer])
+        return "\n".join([self.title, *lines, *more(self.hidden)])
 
     def html(self) -> str:
         """Return the table with all text escaped, and hidden from MathJax."""
@@ -149,7 +149,7 @@ class Table:
 
         body = "".join(line(row, "td") for row in self.rows)
         table = f"<table><thead>{line(self.header, 'th')}</thead><tbody>{body}</tbody></table>"
-        title, *footer = (f"<p>{escape(text)}</p>" for text in (self.title, *self._footer))
+        title, *footer = (f"<p>{escape(text)}</p>" for text in (self.title, *more(self.hidden)))
         parts = [title, table * bool(self.rows), *footer]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

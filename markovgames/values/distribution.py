@@ -76,7 +76,7 @@ class Distribution(Tabular, Mapping[Any, Number]):
         if not found or not (close or normalize):
             raise InvalidChainError(
                 f"The chances of {some(outcomes) or 'no outcomes'} sum to "
-                f"{_ratio(found, total)!r}, not 1. "
+                f"{column.kind.export_ratio(found, total)!r}, not 1. "
                 "Correct them, or pass `normalize=True` to a Distribution of counts."
             )
         if column.kind == SYMBOLIC or (column.kind == FLOAT and abs(found - 1) > 3e-16):
@@ -104,7 +104,7 @@ class Distribution(Tabular, Mapping[Any, Number]):
 
     def __getitem__(self, outcome: Any) -> Number:
         try:
-            return _ratio(self._weights[outcome], self._total)
+            return self._kind.export_ratio(self._weights[outcome], self._total)
         except KeyError:
             raise UnknownStateError(
                 f"{brief(outcome)} is not an outcome. The outcomes are {some(self)}. "
@@ -286,12 +286,6 @@ def check_size(outcomes: int) -> None:
             f"This law would list {brief(outcomes)} outcomes, past the limit of {MOST_OUTCOMES:,}. "
             "Combine the dice a few at a time, keeping only what matters with `.map`."
         )
-
-
-def _ratio(weight: Any, total: Any) -> Number:
-    if type(total) is Formula:
-        return SYMBOLIC.export(weight)
-    return float(weight) if type(total) is float else Exact(weight, total)
 
 
 def _pairs(chances: Any) -> tuple[list[Any], list[Any]]:

@@ -43,10 +43,7 @@ def plot_values(
 
     Other states keep the places that an earlier plot on these axes gave them.
     """
-    numbered = all(_is_small_integer(state) for state in states)
-    numbered = numbered and max(states, default=0) - min(states, default=0) < 1000 + 20 * len(
-        states
-    )
+    numbered = _fit_a_number_line(states)
     ax = axes(ax, (10, 4.8) if not numbered and 20 < len(states) <= _MOST_TICKS else None)
     if not ax.has_data():
         _PLACES.pop(ax, None)
@@ -74,8 +71,12 @@ def plot_values(
     return ax
 
 
-def _is_small_integer(state: Any) -> bool:
-    return (type(state) is int or isinstance(state, np.integer)) and abs(int(state)) < 2**53
+def _fit_a_number_line(states: Sequence[Any]) -> bool:
+    """Whether the states are whole numbers, near enough together for their bars to be seen."""
+    if not all(type(state) is int or isinstance(state, np.integer) for state in states):
+        return False
+    low, high = int(min(states, default=0)), int(max(states, default=0))
+    return max(-low, high) < 2**53 and high - low < 1000 + 20 * len(states)
 
 
 def plot_pairs(
